@@ -1,0 +1,1 @@
+"""Judges runtimes against refops: cases, golden data, backends, runner and reports."""

@@ -1,0 +1,1 @@
+"""Golden cases and the baselines of the built-in backends. Data only."""
