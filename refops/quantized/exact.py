@@ -1,0 +1,47 @@
+"""The true result: rational arithmetic, one rounding with ties away from zero, and a clamp."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from ..dtypes import Array, integer_range
+from ..reduce import reduce_max, reduce_min
+from .problem import Problem
+
+
+def mean_or_sum(p: Problem) -> Array:
+    factor = _fraction(p.s_in) / _fraction(p.s_out) / (max(p.n, 1) if p.op == "mean" else 1)
+    return p.from_sums(lambda sums: _scale(sums - p.n * p.z_in, factor) + p.z_out)
+
+
+def prod(p: Problem) -> Array:
+    factors = (p.x.astype(np.int32) - p.z_in).astype(object)
+    products = np.multiply.reduce(factors, p.axes, keepdims=True, initial=1)
+    return p.saturate(_scale(products, _fraction(p.s_in) ** p.n / _fraction(p.s_out)) + p.z_out)
+
+
+def max_or_min(p: Problem) -> Array:
+    stored = stored_extreme(p)
+    if p.n == 0:  # an infinity saturates at any scale
+        return stored
+    factor = _fraction(p.s_in) / _fraction(p.s_out)
+    return p.saturate(_scale(stored.astype(np.int64) - p.z_in, factor) + p.z_out)
+
+
+def stored_extreme(p: Problem) -> Array:
+    """The largest or smallest stored integer, with no regard to the quantization."""
+    return (reduce_max if p.op == "max" else reduce_min)(p.x, p.axes, keepdims=True)
+
+
+def _fraction(scale: np.float32) -> Fraction:
+    return Fraction(float(scale))
+
+
+def _scale(x: Array, factor: Fraction) -> Array:
+    """x * factor, ties away from zero. What is sure to saturate is cut short."""
+    top, bottom = factor.as_integer_ratio()
+    size = np.abs(x)
+    if int(size.max(initial=1)) * top + bottom >= 2**62:
+        size = size.astype(object)
+    rounded = np.minimum((2 * top * size + bottom) // (2 * bottom), integer_range(np.int32)[1])
+    return np.asarray(np.where(x < 0, -rounded, rounded), np.int64)

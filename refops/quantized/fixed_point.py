@@ -1,0 +1,71 @@
+"""The integer steps that kernels are made of. Arrays are int64, so only `wrap` overflows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..dtypes import Array
+from .problem import require
+
+
+class Multiplier(NamedTuple):
+    """The real number mantissa * 2**(exponent - 31)."""
+
+    mantissa: int
+    exponent: int
+
+
+def quantize_multiplier(real: float) -> Multiplier:
+    """Round to 31 bits, ties away from zero. Below 2**-32 the multiplier is 0."""
+    require(math.isfinite(real), "the ratio of the scales overflows")
+    fraction, exponent = math.frexp(real)
+    mantissa = math.floor(fraction * 2**31 + 0.5)
+    if mantissa == 2**31:
+        mantissa, exponent = 2**30, exponent + 1
+    return Multiplier(mantissa, exponent) if exponent >= -31 else Multiplier(0, 0)
+
+
+def wrap(x: Array, dtype: DTypeLike = np.int32) -> Array:
+    """Keep the bits that fit in `dtype`."""
+    return np.asarray(x.astype(dtype), np.int64)
+
+
+def shift_ties_up(x: Array, bits: int) -> Array:
+    """x / 2**bits to the nearest, ties towards +infinity."""
+    return (x + (1 << bits >> 1)) >> bits
+
+
+def shift_ties_away(x: Array, bits: int) -> Array:
+    """x / 2**bits to the nearest, ties away from zero."""
+    return shift_ties_up(x - (x < 0), bits) if bits else x
+
+
+def scale_rounding_twice(x: Array, by: Multiplier) -> Array:
+    """gemmlowp's way: round the product to 32 bits, then round again in the shift."""
+    return shift_ties_away(_high_product(x, by), max(-by.exponent, 0))
+
+
+def scale_rounding_twice_up(x: Array, by: Multiplier) -> Array:
+    """The same in vector code, whose rounding shift takes ties up."""
+    return shift_ties_up(_high_product(x, by), max(-by.exponent, 0))
+
+
+def scale_rounding_once(x: Array, by: Multiplier) -> Array:
+    """Round the 64-bit product once, ties up. The multiplier saturates below 2**30."""
+    mantissa, exponent = by if by.exponent <= 30 else (2**31 - 1, 30)
+    return wrap(shift_ties_up(x * mantissa, 31 - exponent))
+
+
+def scale_by_16_bits(x: Array, by: Multiplier) -> Array:
+    """For a 48-bit x: round the mantissa to 15 bits, then the product once, ties up."""
+    require(by.exponent < 15, "a multiplier of 2**14 or more needs an undefined shift")
+    mantissa = min((by.mantissa + 2**15) >> 16, 2**15 - 1)
+    return wrap(shift_ties_up(x * mantissa, 15 - by.exponent))
+
+
+def _high_product(x: Array, by: Multiplier) -> Array:
+    require(by.exponent < 32, "a multiplier of 2**31 or more needs an undefined shift")
+    shifted = wrap(x << by.exponent) if by.exponent > 0 else x
+    return shift_ties_up(shifted * by.mantissa, 31)

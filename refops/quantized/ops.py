@@ -1,0 +1,102 @@
+"""The quantized ops, and the table of which kernel computes each in every arithmetic."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..dtypes import Array
+from ..shapes import AxesLike
+from . import acl, dequantized, exact, one, tflite, xnnpack
+from .fixed_point import scale_rounding_once, scale_rounding_twice, scale_rounding_twice_up
+from .floating import fused_multiply_add
+from .problem import Kernel, NotModelled, Problem, QuantLike
+
+
+def _row(
+    mean: Kernel, sum: Kernel, prod: Kernel | None = None, max_or_min: Kernel | None = None
+) -> dict[str, Kernel | None]:
+    return {"mean": mean, "sum": sum, "prod": prod, "max": max_or_min, "min": max_or_min}
+
+
+_integer = tflite.integer_mean_or_sum
+_integer_once = partial(_integer, scale=scale_rounding_once)
+
+_KERNELS = {
+    "exact": _row(exact.mean_or_sum, exact.mean_or_sum, exact.prod, exact.max_or_min),
+    "tflite-reference": _row(_integer, _integer, tflite.prod, tflite.max_or_min),
+    "tflite-optimized": _row(
+        tflite.optimized_mean, tflite.optimized_sum, tflite.optimized_prod, tflite.max_or_min
+    ),
+    "tflite-single-rounding": _row(_integer_once, _integer_once, tflite.prod, tflite.max_or_min),
+    "xnnpack": _row(xnnpack.mean_or_sum, xnnpack.mean_or_sum, None, xnnpack.max_or_min),
+    "onnx-qdq": _row(*[dequantized.onnx_qdq] * 4),
+    "cker": _row(one.cker_mean, one.cker_sum),
+    "onert": _row(one.onert_mean, one.onert_sum),
+    "armnn": _row(*[dequantized.armnn] * 4),
+    "acl": _row(acl.reduce, acl.reduce, acl.reduce, acl.reduce),
+}
+ARITHMETICS = tuple(_KERNELS)
+
+
+class QuantizedReducer:
+    def __init__(self, op: str, doc: str) -> None:
+        self.op = op
+        self.__name__, self.__doc__ = f"quantized_{op}", doc
+
+    def __call__(
+        self,
+        x: ArrayLike,
+        input: QuantLike,
+        output: QuantLike,
+        axes: AxesLike = None,
+        keepdims: bool = False,
+        arithmetic: str = "exact",
+    ) -> Array:
+        """Reduce the stored integers `x`. The result has their type and `output`'s quantization."""
+        if arithmetic not in ARITHMETICS:
+            raise ValueError(f"unknown arithmetic {arithmetic!r}; use {', '.join(ARITHMETICS)}")
+        problem = Problem(self.op, x, input, output, axes, keepdims)
+        kernel = _KERNELS[arithmetic][self.op]
+        try:
+            if kernel is None:
+                raise NotModelled("there is no such kernel")
+            with np.errstate(all="ignore"):
+                return kernel(problem).reshape(problem.shape)
+        except NotModelled as reason:
+            raise NotModelled(f"{self.__name__} in {arithmetic}: {reason}") from None
+
+
+quantized_mean = QuantizedReducer("mean", "The mean. The exact mean of nothing is the real 0.")
+quantized_sum = QuantizedReducer("sum", "The sum.")
+quantized_prod = QuantizedReducer("prod", "The product.")
+quantized_max = QuantizedReducer("max", "The largest element. Over nothing, the lowest value.")
+quantized_min = QuantizedReducer("min", "The smallest element. Over nothing, the highest value.")
+
+
+def tflite_results(
+    op: str, x: ArrayLike, input: QuantLike, output: QuantLike, axes: AxesLike, keepdims: bool
+) -> list[Array]:
+    """A mean or sum as each build of TFLite computes it, on any CPU and number of threads."""
+    if op not in ("mean", "sum"):
+        raise ValueError(f"op must be 'mean' or 'sum', not {op!r}")
+    problem = Problem(op, x, input, output, axes, keepdims)
+    results = []
+    with np.errstate(all="ignore"):
+        for kernel in _tflite_kernels(problem):
+            with suppress(NotModelled):
+                results.append(kernel(problem).reshape(problem.shape))
+    return results
+
+
+def _tflite_kernels(problem: Problem) -> Iterator[Kernel]:
+    yield from (_integer, _integer_once)
+    yield from (xnnpack.mean_or_sum, partial(xnnpack.mean_or_sum, mul_add=fused_multiply_add))
+    if problem.op == "sum":
+        yield from (tflite.optimized_sum, partial(tflite.optimized_sum, mul_add=fused_multiply_add))
+    if tflite.is_spatial_mean(problem):
+        # Threads share out the channels, so any channel may meet the vector or the scalar code.
+        for scale in (scale_rounding_twice, scale_rounding_twice_up, scale_rounding_once):
+            yield partial(tflite.spatial_mean, scale=scale)

@@ -1,0 +1,95 @@
+"""What every arithmetic is given: one reduction, with its arguments checked."""
+
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import wide
+from ..dtypes import Array, integer_range
+from ..shapes import AxesLike, as_integer, reduced_count, reduction
+
+INT8, UINT8, INT16 = np.dtype(np.int8), np.dtype(np.uint8), np.dtype(np.int16)
+
+
+class Quant(NamedTuple):
+    """A stored integer q stands for the real number (q - zero_point) * scale."""
+
+    scale: float
+    zero_point: int
+
+
+QuantLike: TypeAlias = Any  # a (scale, zero_point) tuple, or any object with those two fields
+
+
+class NotModelled(ValueError):
+    """The arithmetic has no kernel for this op, type or shape, or its result there is undefined."""
+
+
+class Problem:
+    """Names follow docs/arithmetics.md: s is a float32 scale, z a zero point, n the count."""
+
+    def __init__(
+        self,
+        op: str,
+        x: ArrayLike,
+        input: QuantLike,
+        output: QuantLike,
+        axes: AxesLike,
+        keepdims: bool,
+    ) -> None:
+        x = np.asarray(x)
+        self.dtype = x.dtype.newbyteorder("=")
+        if self.dtype not in (INT8, UINT8, INT16):
+            raise ValueError(f"quantized_{op} takes uint8, int8 or int16 input, not {x.dtype}")
+        self.op, self.keepdims = op, keepdims
+        self.x = np.atleast_1d(x).astype(self.dtype, copy=False)
+        self.s_in, self.z_in = _checked(input, self.dtype, "input")
+        self.s_out, self.z_out = _checked(output, self.dtype, "output")
+        self.axes, self.shape = reduction(x.shape, axes, keepdims)
+        self.n = reduced_count(x.shape, self.axes)
+
+    @cached_property
+    def sums(self) -> Array:
+        """The exact sums of the stored integers. Reduced axes stay, with length 1."""
+        return wide.total(self.x, self.axes)
+
+    def from_sums(self, formula: Callable[[Array], Array]) -> Array:
+        """Apply an element-wise formula to the sums, which it gets as int64, and saturate."""
+        return self.saturate(formula(self.sums))
+
+    def saturate(self, values: Array) -> Array:
+        """Clamp whole numbers to the stored type. NaN goes to its lowest value."""
+        lowest, highest = integer_range(self.dtype)
+        return np.asarray(np.fmin(np.fmax(values, lowest), highest), self.dtype)
+
+    def in_whole_vector(self, lanes: int) -> Array:
+        """Which positions of the last axis a vector loop covers. Scalar code does the rest."""
+        length = self.x.shape[-1]
+        return np.less(np.arange(length), length - length % lanes)
+
+
+Kernel: TypeAlias = Callable[[Problem], Array]
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise NotModelled(otherwise)
+
+
+def _checked(quant: QuantLike, dtype: np.dtype[Any], name: str) -> tuple[np.float32, int]:
+    try:
+        scale, zero_point = (quant.scale, quant.zero_point) if hasattr(quant, "scale") else quant
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError(f"{name} must be a scale and a zero point, not {quant!r}") from None
+    # These are the limits of what rounds to a positive, finite float32.
+    if not (isinstance(scale, Real) and 2.0**-150 < float(scale) < 2.0**128 - 2.0**103):
+        raise ValueError(f"the {name} scale must be a positive, finite float32, not {scale!r}")
+    zero_point = as_integer(zero_point, f"the {name} zero point")
+    lowest, highest = integer_range(dtype)
+    if not lowest <= zero_point <= highest:
+        raise ValueError(f"the {name} zero point {zero_point} is out of range for {dtype}")
+    return np.float32(float(scale)), zero_point
