@@ -1,1 +1,1 @@
-"""Judges runtimes against refops: cases, golden data, backends, runner and reports."""
+"""The suite. One path: corpus, case, oracle, golden store, model, worker, judge, report."""

@@ -1,0 +1,30 @@
+"""From a case to a one-op model and its inputs."""
+
+from functools import lru_cache
+from importlib import import_module
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from refops.dtypes import Array
+
+from ..case import Case
+from ..tensor import Tensor
+
+
+class Model(NamedTuple):
+    content: bytes
+    inputs: list[Array]  # in graph order: the data, then the arguments that are fed
+
+
+def model_of(case: Case) -> Model:
+    blank = replace(case, id="", input=Tensor(case.input.dtype, case.input.shape))
+    content, arguments = _written(blank)
+    return Model(content, [case.input.array(), *arguments])
+
+
+@lru_cache(maxsize=2**14)  # several backends, and cases that differ only in data, share a model
+def _written(case: Case) -> Model:
+    # Each format's library takes long to import, and most runs need one.
+    model: Model = import_module(f".{case.format}_writer", __name__).write(case)
+    return model

@@ -1,0 +1,76 @@
+"""The one function that classes every case, and says why."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+import refops
+from refops.dtypes import Array, float_format, kind_of
+from refops.quantized import NotModelled
+
+from ..case import Case
+from ..expected import Accepted, Expected
+from ..ops import OPS
+from ..problem import Problem, Unsolvable, problem_of
+from . import floats, integers, quantized
+from .validity import doubts, violations
+
+
+def expect(case: Case) -> Expected:
+    if violation := next(violations(case), None):
+        return Expected([], violation)
+    try:
+        problem = problem_of(case)
+    except Unsolvable as error:
+        doubt = next(doubts(case, None), None)
+        return Expected([], doubt or str(error), advisory=bool(doubt))
+    doubt = next(doubts(case, problem), None)
+    if doubt and case.per_channel:
+        return Expected([], doubt, advisory=True)
+    expected = _of_values(case, problem, case.input.array())
+    outputs = [
+        Accepted(*(array.reshape(shape) for array in output))
+        for output, shape in zip(expected.outputs, problem.shapes, strict=True)
+    ]
+    return Expected(outputs, doubt, advisory=True) if doubt else expected._replace(outputs=outputs)
+
+
+def demand(arithmetic: str, case: Case, expected: Expected) -> Expected:
+    """Accept one kernel's bits alone, wherever that kernel is modelled."""
+    if case.quant and expected.outputs and (problem := problem_of(case)).quant and case.input.size:
+        with suppress(NotModelled):
+            (value,) = problem.solve(case.input.array(), arithmetic=arithmetic)
+            doubt = next(doubts(case, problem), None)
+            why = doubt or f"the arithmetic {arithmetic} was demanded"
+            return Expected([Accepted.exactly(value)], why, advisory=bool(doubt))
+    return expected
+
+
+def _of_values(case: Case, problem: Problem, x: Array) -> Expected:
+    op, kind = OPS[case.op], kind_of(x.dtype)
+    if problem.quant:
+        return quantized.expect(case, problem, x)
+    if kind == "float" and op.float_bound:
+        return floats.expect(getattr(refops, op.name), op.float_bound, x, problem.axes)
+    if kind == "int" and op.integer_bound:
+        reducer, rounding_is_open = getattr(refops, op.name), case.format == "onnx"
+        return integers.expect(reducer, op.integer_bound, x, problem.axes, rounding_is_open)
+    outputs = [Accepted.exactly(value) for value in problem.solve(x)]
+    if op.family in ("split", "squeeze"):
+        return Expected(outputs, "the bytes are copied")
+    if kind == "float" and (caveat := next(_comparison_caveats(x), None)):
+        return Expected(outputs, caveat, advisory=True)
+    if op.family == "arg":
+        return Expected(outputs, f"the index of the {'last' if case.last else 'first'} extreme")
+    signed_zero = kind == "float" and (outputs[0].value == 0).any() and np.signbit(x[x == 0]).any()
+    habit = "IEEE 754 orders -0 below +0" if signed_zero else ""
+    return Expected(outputs, "the result is one of the elements, or the identity", habit=habit)
+
+
+def _comparison_caveats(x: Array) -> Iterator[str]:
+    size = np.abs(x.astype(np.result_type(x.dtype, np.float32)))
+    if np.isnan(size).any():
+        yield "no specification orders NaN"
+    if ((size > 0) & (size < float_format(x.dtype).smallest_normal)).any():
+        yield "a kernel may flush subnormal numbers to zero"

@@ -1,0 +1,84 @@
+"""Quantized results: round to nearest and clamp, with slack for evaluation in float32."""
+
+import math
+
+import numpy as np
+
+import refops
+from refops.dtypes import Array, float_format, integer_range
+from refops.quantized import tflite_results
+from refops.shapes import Axes, as_rows, reduced_count
+
+from ..case import Case
+from ..expected import Accepted, Expected
+from ..problem import Problem
+from .floats import ALLOWANCE, summable
+
+_FLOAT32 = float_format("float32")
+
+
+def expect(case: Case, problem: Problem, x: Array) -> Expected:
+    """The outputs are flat."""
+    source, target = (refops.Quant(float(np.float32(s)), z) for s, z in problem.quant)
+    op, axes = case.op.removeprefix("reduce_"), problem.axes
+    value = problem.solve(x)[0].ravel()
+    if op == "prod":
+        if _rounds_nowhere(as_rows(x, axes), source, target):
+            return Expected([Accepted.exactly(value)], "no step of the product rounds")
+        why = "kernels round after each factor, so the order decides"
+        return Expected([Accepted.exactly(value)], why, advisory=True)
+    if op in ("max", "min"):
+        if source == target or not reduced_count(x.shape, axes):
+            return Expected([Accepted.exactly(value)], "the result is one of the elements")
+        op, x, axes = "sum", getattr(refops, case.op)(x, axes), ()
+    lo, hi = _nearest(op, x, axes, source, target)
+    why = "round to nearest, and clamp"
+    if case.format == "tflite" and x.size:
+        why += "; or round as a TFLite kernel does"
+        for result in tflite_results(op, x, source, target, axes, bool(case.keepdims)):
+            near = np.abs(result.ravel().astype(np.int64) - value) <= 1
+            result = np.where(near, result.ravel(), value)
+            lo, hi = np.minimum(lo, result), np.maximum(hi, result)
+    return Expected([Accepted(value, lo, hi)], why)
+
+
+def _nearest(
+    op: str, x: Array, axes: Axes, source: refops.Quant, target: refops.Quant
+) -> tuple[Array, Array]:
+    d = as_rows(x, axes).astype(np.float64) - source.zero_point
+    n, u = d.shape[1], _FLOAT32.roundoff
+    divisor = max(n, 1) if op == "mean" else 1
+    ratio = source.scale / target.scale / divisor
+    lowest, highest = integer_range(x.dtype)
+    total = d.sum(1)
+
+    error = np.expm1(((d != 0).sum(1) + 3 * len(axes)) * math.log1p(u)) * ratio * np.abs(d).sum(1)
+    if divisor.bit_count() == 1:
+        error[summable(d * (source.scale / divisor), _FLOAT32)] = 0
+    # Some kernels fold the zero points, or the type's range, into one float32 bias.
+    folded = ratio * (np.abs(total + n * source.zero_point) + n * abs(source.zero_point))
+    error += ALLOWANCE * u * (folded + abs(target.zero_point) + highest - lowest)
+
+    true = ratio * total + target.zero_point
+    ends = np.ceil(true - error - 0.5), np.floor(true + error + 0.5)
+    lo, hi = (np.clip(end, lowest, highest).astype(x.dtype) for end in ends)
+    return lo, hi
+
+
+def _rounds_nowhere(rows: Array, source: refops.Quant, target: refops.Quant) -> bool:
+    """Whether float32, and TFLite's integer rescaling after each factor, are exact in any order."""
+    (mantissa_in, shift_in), (mantissa_out, shift_out) = map(math.frexp, (source[0], target[0]))
+    n = rows.shape[1]
+    if mantissa_in != 0.5 or mantissa_out != 0.5:
+        return False
+    if n == 0:
+        return target.scale <= 1
+    shift, remainder = divmod((shift_in - 1) * n - (shift_out - 1), n)
+    if remainder or abs(shift) > 6:
+        return False
+    d = rows.astype(np.float64) - source.zero_point
+    steps = np.ldexp(d, shift)
+    with np.errstate(over="ignore"):
+        reach = np.maximum(np.abs(steps), 1).prod(1) * 2.0 ** abs(shift)
+    in_range = (reach < 2**24).all() and abs(shift_in - 1 - shift) * n < 100
+    return bool(in_range and (steps == np.rint(steps)).all())

@@ -1,0 +1,86 @@
+"""Which models a backend must refuse, and which the specifications leave in doubt."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from refops.dtypes import integer_range, kind_of
+from refops.shapes import reduced_count
+
+from ..case import Case
+from ..formats import onnx_schema
+from ..ops import OPS
+from ..problem import Problem
+
+
+def violations(case: Case) -> Iterator[str]:
+    """Rules that the case breaks, beyond its dialect's rules for axes and shapes."""
+    op, dtype = OPS[case.op], case.input.dtype
+    if case.format == "onnx":
+        if ("float32" if case.quant else dtype) not in onnx_schema.dtypes(op, case.opset):
+            yield f"{op.onnx} does not take {dtype} in opset {case.opset}"
+        if case.index_type not in (None, "int64"):
+            yield f"axes and sizes must be int64, not {case.index_type}"
+        return
+    allowed = ("int32", "int64") if op.family == "arg" else (dtype,)
+    if case.output_type not in (None, *allowed):
+        yield f"the output must be {' or '.join(allowed)}, not {case.output_type}"
+    for quant in case.quant or ():
+        if not 0 < quant.scale < math.inf:
+            yield f"a scale must be positive, not {quant.scale:g}"
+        if not integer_range(dtype)[0] <= quant.zero_point <= integer_range(dtype)[1]:
+            yield f"{dtype} cannot hold the zero point {quant.zero_point}"
+    if case.op in ("reduce_max", "reduce_min") and _requantizes(case):
+        yield f"{op.tflite} needs equal quantization of input and output"
+
+
+def doubts(case: Case, problem: Problem | None) -> Iterator[str]:
+    """Reasons why neither running nor refusing this spelling can be demanded."""
+    yield from (_onnx_doubts if case.format == "onnx" else _tflite_doubts)(case)
+    if problem and not reduced_count(case.input.shape, problem.axes):
+        if case.op == "reduce_mean" and all(problem.shapes[0]):
+            yield "the mean of nothing is undefined"
+        no_identity = case.op in ("reduce_max", "reduce_min") and case.format == "tflite"
+        if no_identity and kind_of(case.input.dtype) == "float" and all(problem.shapes[0]):
+            yield "TFLite does not say whether an empty max or min is infinite"
+
+
+def _onnx_doubts(case: Case) -> Iterator[str]:
+    family, shape = OPS[case.op].family, case.input.shape
+    named = (case.axes or ()) if case.axis is None else (case.axis,)
+    if not all(-len(shape) <= axis < len(shape) for axis in named):
+        return
+    if len({axis % len(shape) for axis in named}) < len(named):
+        yield "ONNX does not say whether an axis may be named twice"
+    if case.opset < 11 and any(axis < 0 for axis in named):
+        yield "ONNX allows negative axes only from opset 11"
+    if family == "squeeze" and case.axes == ():
+        yield "ONNX does not say whether an empty list squeezes all axes or none"
+    if family == "arg" and shape and not shape[case.axis or 0]:
+        yield "ONNX does not define the index of an extreme of nothing"
+    if case.parts == case.outputs > 1 and case.sizes is None and shape:
+        length = shape[case.axis or 0]
+        if length % case.parts and -(-length // case.parts) * (case.parts - 1) >= length:
+            yield "ONNX does not define an uneven split that leaves nothing for the last piece"
+
+
+def _tflite_doubts(case: Case) -> Iterator[str]:
+    op, dtype = OPS[case.op], case.input.dtype
+    computes = case.op in ("reduce_sum", "reduce_mean", "reduce_prod")
+    if op.family == "reduce" and case.axes and not case.input.shape:
+        yield "TFLite's kernels ignore the axes of a scalar, where TensorFlow refuses them"
+    if case.index_type == "int64" and op.family != "arg" and case.sizes is None:
+        yield "TFLite's own kernels take only int32 axes here"
+    if computes and dtype in op.quantized_dtypes and not case.quant:
+        yield f"TFLite does not define {op.tflite} of {dtype} without quantization"
+    if case.per_channel:
+        yield "TFLite defines per-channel quantization only for weights"
+    if case.quant and dtype == "int16" and any(quant.zero_point for quant in case.quant):
+        yield "TFLite's int16 quantization has no zero point"
+    if op.family in ("split", "squeeze") and _requantizes(case):
+        yield f"TFLite does not say whether {op.tflite} requantizes"
+
+
+def _requantizes(case: Case) -> bool:
+    return len({(np.float32(quant.scale), quant.zero_point) for quant in case.quant or ()}) > 1

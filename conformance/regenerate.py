@@ -1,0 +1,77 @@
+"""Makes the golden data from the corpus, and checks stored data against it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from . import corpus, files, store
+from .errors import RefopsError
+from .ops import OPS
+from .oracle.expect import expect
+
+Lines = dict[str, str]  # by case id
+
+
+class Finding(NamedTuple):
+    state: Literal["stale", "missing", "damaged", "extra"]
+    subject: str  # a case id, or a place in a file
+
+
+def regenerate(directory: Path) -> int:
+    """Returns the number of cases. Files that would not change are left alone."""
+    generated = _generate()
+    for name, lines in generated.items():
+        if any(_compare(directory / name, lines)):
+            store.write_cases(directory / name, list(lines.values()))
+    store.write_manifest(directory, generated)
+    return sum(map(len, generated.values()))
+
+
+def check(directory: Path) -> list[Finding]:
+    listed, generated = store.listed_files(directory), _generate()
+    findings = [] if listed == sorted(generated) else [Finding("stale", store.MANIFEST)]
+    for name, lines in generated.items():
+        findings += _compare(directory / name, lines)
+    return findings
+
+
+def _generate() -> dict[str, Lines]:
+    with ProcessPoolExecutor() as pool:
+        return {name: lines for part in pool.map(_files_of, OPS) for name, lines in part.items()}
+
+
+def _files_of(op: str) -> dict[str, Lines]:
+    generated: dict[str, Lines] = defaultdict(dict)
+    for case in sorted(corpus.cases(OPS[op]), key=lambda case: case.id):
+        lines = generated[store.file_of(case)]
+        assert case.id not in lines, f"two cases have the id {case.id}"
+        lines[case.id] = store.encode(store.Entry.of(case, expect(case)))
+    return generated
+
+
+def _compare(path: Path, wanted: Lines) -> Iterator[Finding]:
+    """A file that agrees with its own checksum is stale where it differs; any other, damaged."""
+    try:
+        header, *lines = files.read_text(path, "the golden file").strip().split("\n")
+    except RefopsError as error:
+        yield Finding("damaged" if path.exists() else "missing", str(error))
+        yield from (Finding("missing", case_id) for case_id in wanted)
+        return
+    intact = header == store.encode(store.header_of(lines))
+    if intact and lines == list(wanted.values()):
+        return
+    unseen = dict(wanted)
+    for number, line in enumerate(lines, start=2):
+        try:
+            case_id = store.decode(line, path).case.id
+        except RefopsError:
+            yield Finding("damaged", f"{path}, line {number}")
+            continue
+        if case_id not in unseen:
+            yield Finding("extra", case_id)
+        elif unseen.pop(case_id) != line:
+            yield Finding("stale" if intact else "damaged", case_id)
+    yield from (Finding("missing", case_id) for case_id in unseen)
+    yield Finding("stale" if intact else "damaged", str(path))

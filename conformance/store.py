@@ -1,0 +1,185 @@
+"""The golden files: a header line, then one case a line. docs/golden.md gives the format."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+import refops_golden
+from refops.dtypes import Array
+from refops.shapes import Shape
+
+from . import files
+from .case import Case
+from .errors import RefopsError
+from .expected import Accepted, Expected
+from .tensor import from_text, name_of, to_text
+
+FORMAT = 1
+LARGEST_LISTED_OUTPUT = 512  # elements; past this, a digest stands for the values
+MANIFEST = "manifest.json"
+PACKAGED = Path(refops_golden.__file__).parent
+
+T = TypeVar("T")
+
+
+class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    dtype: str
+    shape: Shape
+    value: str = ""
+    lo: str = ""  # left out where it equals `value`
+    hi: str = ""
+
+    @classmethod
+    def of(cls, accepted: Accepted) -> Self:
+        value, lo, hi = map(to_text, accepted)
+        ends = ("" if end == value else end for end in (lo, hi))
+        return cls(name_of(accepted.value.dtype), accepted.value.shape, value, *ends)
+
+    def accepted(self) -> Accepted:
+        def array(text: str) -> Array:
+            return from_text(text, self.dtype)[: 0 if 0 in self.shape else None].reshape(self.shape)
+
+        value = array(self.value)
+        return Accepted(value, *(array(end) if end else value for end in (self.lo, self.hi)))
+
+
+class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One line: a case, and what is expected of it."""
+
+    case: Case
+    why: str
+    outputs: tuple[Output, ...] = ()
+    digest: str = ""  # instead of large outputs, which are computed again when needed
+    advisory: bool = False
+    habit: str = ""
+
+    @classmethod
+    def of(cls, case: Case, expected: Expected) -> Self:
+        large = sum(output.value.size for output in expected.outputs) > LARGEST_LISTED_OUTPUT
+        outputs = () if large else tuple(map(Output.of, expected.outputs))
+        digest = _digest_of(expected) if large else ""
+        return cls(case, expected.why, outputs, digest, expected.advisory, expected.habit)
+
+    @property
+    def valid(self) -> bool:
+        return bool(self.outputs or self.digest)
+
+    def expected(self) -> Expected:
+        if not self.digest:
+            outputs = [output.accepted() for output in self.outputs]
+            return Expected(outputs, self.why, self.advisory, self.habit)
+        from .oracle.expect import expect
+
+        expected = expect(self.case)
+        if _digest_of(expected) != self.digest:
+            raise RefopsError(f"the reference no longer gives the golden digest of {self.case.id}")
+        return expected
+
+
+class Header(Struct):
+    format: int
+    cases: int = 0
+    sha256: str = ""  # of the other lines
+
+
+class Manifest(Struct):
+    format: int
+    files: list[str] = []
+
+
+_decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+def checkout_directory() -> Path | None:
+    """golden/ of the refops checkout that holds the working directory, if there is one."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "refops" / "reduce.py").is_file() and (folder / "golden").is_dir():
+            return folder / "golden"
+    return None
+
+
+def default_directory() -> Path:
+    return checkout_directory() or PACKAGED
+
+
+def file_of(case: Case) -> str:
+    return f"cases/{case.format}/{case.op}.jsonl"
+
+
+def listed_files(directory: Path) -> list[str]:
+    path = directory / MANIFEST
+    return _decode(Manifest, files.read_text(path, "the golden manifest"), path).files
+
+
+def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
+    """The cases of each file whose format and op are wanted. Damaged data judges nobody."""
+    for name in listed_files(directory):
+        path = directory / name
+        if wanted(path.parent.name, path.stem):
+            header, *lines = files.read_text(path, "the golden file").strip().split("\n")
+            if _decode(Header, header, path) != header_of(lines):
+                raise RefopsError(
+                    f"the golden file {path} was changed or cut short; "
+                    "`refops golden check` names the cases"
+                )
+            yield from (decode(line, path) for line in lines)
+
+
+def digest(directory: Path) -> str:
+    """Of all the golden data, from the checksum in each header."""
+    total = hashlib.sha256()
+    for name in listed_files(directory):
+        files.require_file(directory / name, "the golden file", files.MAX_TEXT_BYTES)
+        with (directory / name).open(encoding="utf-8-sig", errors="replace") as file:
+            total.update(_decode(Header, file.readline(1024), directory / name).sha256.encode())
+    return total.hexdigest()[:16]
+
+
+def header_of(lines: list[str]) -> Header:
+    return Header(FORMAT, len(lines), hashlib.sha256("\n".join(lines).encode()).hexdigest())
+
+
+def encode(record: Entry | Header) -> str:
+    return msgspec.json.encode(record).decode()
+
+
+def decode(line: str, path: Path) -> Entry:
+    try:
+        return _decode_entry(line)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise RefopsError(f"the golden file {path} has a damaged line: {error}") from error
+
+
+def write_cases(path: Path, lines: list[str]) -> None:
+    files.write(path, "\n".join([encode(header_of(lines)), *lines, ""]))
+
+
+def write_manifest(directory: Path, names: Iterable[str]) -> None:
+    text = msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, sorted(names))))
+    files.write(directory / MANIFEST, text + b"\n")
+
+
+def _decode(kind: type[T], text: str, path: Path) -> T:
+    try:
+        number = msgspec.json.decode(text, type=Header).format
+        if number != FORMAT:
+            raise RefopsError(f"{path} has format {number}; this refops reads format {FORMAT}")
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise RefopsError(f"{path} is not golden data of refops: {error}") from error
+
+
+def _digest_of(expected: Expected) -> str:
+    total = hashlib.sha256()
+    for output in expected.outputs:
+        total.update(f"{name_of(output.value.dtype)}{output.value.shape}".encode())
+        for array in output:
+            # A NaN's sign and payload depend on the CPU; its text does not.
+            plain = array.dtype != object and not (array != array).any()
+            little = array.astype(array.dtype.newbyteorder("<"), copy=False)
+            total.update(little.tobytes() if plain else to_text(array).encode())
+    return total.hexdigest()[:32]
