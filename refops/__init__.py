@@ -1,7 +1,9 @@
 """NumPy references for the reduce, arg, split and squeeze operators."""
 
+from . import dialects
 from .arg import arg_max, arg_min
 from .layout import split, squeeze
+from .neon import cker_neon_sum
 from .quantized import (
     ARITHMETICS,
     Quant,
@@ -31,6 +33,8 @@ __all__ = [
     "Quant",
     "arg_max",
     "arg_min",
+    "cker_neon_sum",
+    "dialects",
     "quantized_max",
     "quantized_mean",
     "quantized_min",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .dtypes import Array, require_kind
+from .dtypes import Array, is_numpy_type, require_kind
 from .shapes import arg_reduction
 
 
@@ -21,9 +21,9 @@ def arg_min(x: ArrayLike, axis: int, keepdims: bool = False, last: bool = False)
 
 
 def _index(find: Callable[..., Any], x: Array, axis: int, keepdims: bool, last: bool) -> Array:
-    require_kind(x, find.__name__, "bool", "int", "float")
+    require_kind(x, find.__name__.replace("arg", "arg_"), "bool", "int", "float")
     (axis,), shape = arg_reduction(x.shape, axis, keepdims)
-    if x.dtype.isbuiltin == 2:  # a type of ml_dtypes, all of which float32 holds
+    if not is_numpy_type(x.dtype):  # float32 holds every such type
         x = x.astype(np.float32)
     index = x.shape[axis] - 1 - find(np.flip(x, axis), axis) if last else find(x, axis)
     return np.asarray(index, np.int64).reshape(shape)

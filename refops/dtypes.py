@@ -1,5 +1,6 @@
 """Element types: what kind each is, and its limits."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -10,6 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 Kind: TypeAlias = Literal["bool", "int", "float", "other"]
 
+_iinfo: Callable[[type], Any] = cache(ml_dtypes.iinfo)
+_finfo: Callable[[type], Any] = cache(ml_dtypes.finfo)
+
 
 class FloatFormat(NamedTuple):
     roundoff: float  # the largest relative error of one rounding
@@ -17,26 +21,33 @@ class FloatFormat(NamedTuple):
     largest: float
 
 
-@cache
 def kind_of(dtype: DTypeLike) -> Kind:
+    return _kind_of(np.dtype(dtype))
+
+
+@cache
+def _kind_of(dtype: np.dtype[Any]) -> Kind:
     """Classify by name, since NumPy gives the types of ml_dtypes no kind of their own."""
-    name = np.dtype(dtype).name
+    name = dtype.name
     if name == "bool":
         return "bool"
     if name.startswith(("int", "uint")):
         return "int"
-    return "float" if name.startswith(("float", "bfloat")) and name != "float128" else "other"
+    return "float" if name.startswith(("float", "bfloat")) and dtype.itemsize <= 8 else "other"
 
 
-@cache
+def is_numpy_type(dtype: np.dtype[Any]) -> bool:
+    """False for the types of ml_dtypes, in which NumPy computes little."""
+    return dtype.type.__module__ == "numpy"
+
+
 def integer_range(dtype: DTypeLike) -> tuple[int, int]:
-    info = ml_dtypes.iinfo(dtype)
+    info = _iinfo(np.dtype(dtype).type)
     return int(info.min), int(info.max)
 
 
-@cache
 def float_format(dtype: DTypeLike) -> FloatFormat:
-    info = ml_dtypes.finfo(dtype)
+    info = _finfo(np.dtype(dtype).type)
     return FloatFormat(float(info.eps) / 2, float(info.smallest_normal), float(info.max))
 
 
@@ -46,9 +57,10 @@ def extremes(dtype: DTypeLike) -> tuple[float, float]:
         return False, True
     if kind_of(dtype) == "int":
         return integer_range(dtype)
-    has_infinity = np.isinf(np.array(np.inf).astype(dtype))
-    largest = np.inf if has_infinity else float_format(dtype).largest
-    return -largest, largest
+    if np.isinf(np.array(np.inf).astype(dtype)):
+        return -np.inf, np.inf
+    info = _finfo(np.dtype(dtype).type)
+    return float(info.min), float(info.max)
 
 
 def require_kind(x: Array, op: str, *kinds: Kind) -> None:

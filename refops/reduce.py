@@ -2,28 +2,15 @@
 
 import math
 from collections.abc import Callable
+from decimal import ROUND_FLOOR
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import wide
-from .dtypes import Array, Kind, extremes, kind_of, require_kind
+from .blocks import by_inputs, by_outputs
+from .dtypes import Array, Kind, extremes, is_numpy_type, kind_of, require_kind
 from .shapes import Axes, AxesLike, reduced_count, reduction
-
-__all__ = [
-    "reduce_all",
-    "reduce_any",
-    "reduce_l1",
-    "reduce_l2",
-    "reduce_log_sum",
-    "reduce_log_sum_exp",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_prod",
-    "reduce_sum",
-    "reduce_sum_square",
-]
 
 Formula = Callable[[Array, Axes], Array]
 
@@ -39,15 +26,24 @@ class Reducer:
         x = np.asarray(x)
         require_kind(x, self.__name__, *self.kinds)
         gone, shape = reduction(x.shape, axes, keepdims)
-        native = np.atleast_1d(x).astype(x.dtype.newbyteorder("="), copy=False)
-        if _is_integer(x) and x.dtype.kind not in "iu" and x.size:
-            native = native.astype(np.int8)  # NumPy cannot compute in 2 or 4 bits
+        dtype = x.dtype
+
+        def compute(part: Array) -> Array:
+            return wide.narrow(self.unrounded(_computable(part), gone), dtype)
+
         with wide.arithmetic():
-            return wide.narrow(self.unrounded(native, gone), x.dtype).reshape(shape)
+            return by_outputs(compute, np.atleast_1d(x), gone, dtype).reshape(shape)
 
 
 def reducer(*kinds: Kind) -> Callable[[Formula], Reducer]:
     return lambda formula: Reducer(formula, kinds)
+
+
+def _computable(x: Array) -> Array:
+    if is_numpy_type(x.dtype):
+        return x.astype(x.dtype.newbyteorder("="), copy=False)
+    # NumPy cannot compute in 2 or 4 bits. An empty tensor keeps its type, and so its identities.
+    return x.astype(np.int8) if _is_integer(x) and x.size else x
 
 
 def _is_integer(x: Array) -> bool:
@@ -65,8 +61,8 @@ def reduce_mean(x: Array, axes: Axes) -> Array:
     """The mean. An integer mean truncates towards zero. The mean of nothing is NaN, or 0."""
     total, count = wide.total(x, axes), reduced_count(x.shape, axes)
     if _is_integer(x):
-        return np.multiply(np.sign(total), np.abs(total) // max(count, 1))
-    return np.divide(total, count)
+        return np.asarray(np.sign(total) * (np.abs(total) // max(count, 1)))
+    return np.asarray(total / count)
 
 
 @reducer("int", "float")
@@ -78,31 +74,38 @@ def reduce_prod(x: Array, axes: Axes) -> Array:
 @reducer("int", "float")
 def reduce_l1(x: Array, axes: Axes) -> Array:
     """The sum of magnitudes."""
-    return reduce_sum.unrounded(np.abs(x), axes)
+    return by_inputs(lambda block: reduce_sum.unrounded(np.abs(block), axes), x, axes)
 
 
 @reducer("int", "float")
 def reduce_sum_square(x: Array, axes: Axes) -> Array:
     """The sum of squares."""
-    return wide.add(np.square(x), axes) if _is_integer(x) else wide.total_of_squares(x, axes)
+    if _is_integer(x):
+        return by_inputs(lambda block: wide.add(np.square(block), axes), x, axes)
+    return wide.total_of_squares(x, axes)
 
 
 @reducer("int", "float")
 def reduce_l2(x: Array, axes: Axes) -> Array:
-    """The root of the sum of squares. An integer root truncates."""
+    """The root of the sum of squares. An integer root truncates, and wraps if need be."""
     squares = wide.total_of_squares(x, axes)
     if not _is_integer(x):
         return wide.sqrt(squares)
     if squares.max(initial=0) < 2**52:  # below this, float64 never rounds a root up to an integer
-        return np.sqrt(squares.astype(np.float64))
-    return np.asarray(np.frompyfunc(math.isqrt, 1, 1)(squares))
+        return np.asarray(np.sqrt(squares.astype(np.float64)), np.int64)
+    return wide.each(math.isqrt, squares)
 
 
 @reducer("int", "float")
 def reduce_log_sum(x: Array, axes: Axes) -> Array:
-    """The natural logarithm of the sum."""
+    """The natural logarithm of the sum. An integer one truncates, or is the type's lowest value."""
     total = wide.total(x, axes)
-    return wide.log(total.astype(np.float64) if _is_integer(x) else total)
+    if not _is_integer(x):
+        return wide.log(total)
+    if total.max(initial=0) < 2**44:  # below this, float64 never rounds a log up to an integer
+        return wide.log(total.astype(np.float64))
+    logs = wide.log(wide.decimals(total))
+    return wide.each(lambda log: log.to_integral_value(ROUND_FLOOR), logs).astype(np.float64)
 
 
 @reducer("int", "float")
@@ -110,22 +113,38 @@ def reduce_log_sum_exp(x: Array, axes: Axes) -> Array:
     """log(sum(exp(x))), shifted by the maximum so that nothing overflows."""
     peak = reduce_max.unrounded(x, axes)
     if _is_integer(x) and x.size:
-        below = (peak.astype(np.uint64) - x.astype(np.uint64)).astype(np.float64)
-        rest = np.log(wide.add(np.exp(-below), axes))
-        # Truncate peak + rest in integers: float64 cannot hold every peak.
-        whole = peak.astype(object) + np.floor(rest).astype(np.int64)
-        return np.add(whole, (whole < 0) & (reduced_count(x.shape, axes) > 1))
-    shift = wide.widen(np.where(np.isfinite(peak), peak, np.zeros_like(peak)))
-    return np.add(shift, wide.log(wide.add(wide.exp(wide.widen(x) - shift), axes)))
+        return _integer_log_sum_exp(x, axes, peak)
+    shift = np.where(np.isfinite(peak), peak, np.zeros_like(peak))
+
+    def terms_below_the_peak(block: Array, shift: Array) -> Array:
+        terms = wide.exp(wide.widen(block) - wide.widen(shift))
+        terms[block == shift] = 0
+        return wide.add(terms, axes)
+
+    # The peak's own term, 1, would swamp tiny ones, so it goes to log1p.
+    peaks = by_inputs(lambda block, shift: wide.add(block == shift, axes, np.int64), x, axes, shift)
+    rest = by_inputs(terms_below_the_peak, x, axes, shift) + (peaks - 1)
+    return np.asarray(wide.widen(shift) + wide.log1p(rest))
+
+
+def _integer_log_sum_exp(x: Array, axes: Axes, peak: Array) -> Array:
+    """Truncate peak + log(terms) in integers, as float64 cannot hold every peak."""
+
+    def terms(block: Array, peak: Array) -> Array:
+        below = peak.astype(np.uint64) - block.astype(np.uint64)
+        return wide.add(np.exp(-np.minimum(below, 64).astype(np.float64)), axes)
+
+    rest = np.log(by_inputs(terms, x, axes, peak)).astype(np.int64)
+    floor = peak.astype(np.int64 if x.itemsize < 8 else object) + rest
+    return np.asarray(floor + ((floor < 0) & (reduced_count(x.shape, axes) > 1)))
 
 
 def _extreme(x: Array, axes: Axes, pick: np.ufunc, identity: float) -> Array:
     result: Array = pick.reduce(x, axes, keepdims=True, initial=x.dtype.type(identity))
     if kind_of(x.dtype) == "float" and (result == 0).any():
         # NumPy keeps whichever zero its vector code meets; IEEE 754 orders -0 below +0.
-        loser = np.copysign(0.0, identity)
-        wins = np.any((x == 0) & (np.signbit(x) != np.signbit(loser)), axes, keepdims=True)
-        result = np.where(result == 0, np.where(wins, -loser, loser).astype(x.dtype), result)
+        is_positive = pick.reduce(~np.signbit(x), axes, keepdims=True)
+        result = np.where(result == 0, np.where(is_positive, 0.0, -0.0).astype(x.dtype), result)
     return result
 
 

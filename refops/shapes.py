@@ -41,6 +41,15 @@ def as_integer(value: object, what: str) -> int:
     return int(value)
 
 
+def as_integers(values: object, what: str) -> tuple[int, ...]:
+    """One integer, a sequence of them, or an array of any rank."""
+    if isinstance(values, np.ndarray):
+        values = values.ravel().tolist()
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        values = [values]
+    return tuple(as_integer(value, what) for value in values)
+
+
 def resolve_axis(axis: object, rank: int) -> int:
     """Count a negative axis from the end."""
     index = as_integer(axis, "an axis")
@@ -53,16 +62,13 @@ def resolve_axes(axes: AxesLike, rank: int) -> Axes:
     """None means all. Repeats count once; the order is kept, as some kernels follow it."""
     if axes is None:
         return tuple(range(rank))
-    if isinstance(axes, np.ndarray):
-        axes = axes.ravel().tolist()
-    listed = axes if isinstance(axes, Iterable) else [axes]
-    return tuple(dict.fromkeys(resolve_axis(axis, rank) for axis in listed))
+    return tuple(dict.fromkeys(resolve_axis(axis, rank) for axis in as_integers(axes, "an axis")))
 
 
 def reduction(shape: Shape, axes: AxesLike, keepdims: bool) -> Reduction:
     gone = resolve_axes(axes, len(shape))
     if keepdims:
-        return Reduction(gone, tuple(1 if i in gone else size for i, size in enumerate(shape)))
+        return Reduction(gone, kept_shape(shape, gone))
     return Reduction(gone, tuple(size for i, size in enumerate(shape) if i not in gone))
 
 
@@ -88,17 +94,22 @@ def partition(shape: Shape, parts: int | Sequence[int] | Array, axis: int) -> Pa
     axis = resolve_axis(axis, len(shape))
     length = shape[axis]
     if np.ndim(parts) == 0:
-        count = as_integer(np.asarray(parts).item(), "the number of parts")
+        (count,) = as_integers(parts, "the number of parts")
         if count < 1 or length % count:
             raise ValueError(f"cannot split length {length} into {count} equal parts")
         return Partition(axis, (length // count,) * count)
-    sizes = [as_integer(size, "a size") for size in np.asarray(parts, object)]
+    sizes = list(as_integers(parts, "a size"))
     if not sizes or min(sizes) < -1 or sizes.count(-1) > 1:
         raise ValueError(f"sizes must be one or more lengths, at most one of them -1: {sizes}")
     rest = length - sum(size for size in sizes if size != -1)
     if rest < 0 or (rest and -1 not in sizes):
         raise ValueError(f"sizes {sizes} do not add up to length {length}")
     return Partition(axis, tuple(rest if size == -1 else size for size in sizes))
+
+
+def kept_shape(shape: Shape, axes: Axes) -> Shape:
+    """The output's shape when reduced axes stay, with length 1."""
+    return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
 
 
 def reduced_count(shape: Shape, axes: Axes) -> int:

@@ -5,22 +5,22 @@ digits on every CPU, as `longdouble` does not. Reductions here keep their axes, 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from typing import Any
 
 import numpy as np
 
-from .dtypes import Array, integer_range, kind_of
-from .shapes import Axes, reduced_count
+from .blocks import by_inputs
+from .dtypes import Array, integer_range, is_numpy_type, kind_of
+from .shapes import Axes, as_rows, kept_shape, reduced_count
+from .short_sums import short_sums
 
 # A float64 has at most 767 significant digits, so a sum that is a tie stays one.
 _SUMS = Context(prec=800, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 _FUNCTIONS = Context(prec=32, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 _SAFE = 2.0**400  # within this magnitude and its inverse, splitting a float64 loses nothing
-
-decimals = np.frompyfunc(Decimal, 1, 1)
 
 
 @contextmanager
@@ -28,6 +28,15 @@ def arithmetic() -> Iterator[None]:
     """Inside, both wide types give infinities and NaN without complaint."""
     with localcontext(_SUMS), np.errstate(all="ignore"):
         yield
+
+
+def each(function: Callable[[Any], Any], x: Array) -> Array:
+    """Apply a Python function to every element. The result holds Python objects."""
+    return np.asarray(np.frompyfunc(function, 1, 1)(x), object)
+
+
+def decimals(x: Array) -> Array:
+    return each(Decimal, x)
 
 
 def widen(x: Array) -> Array:
@@ -44,8 +53,9 @@ def narrow(wide: Array, dtype: np.dtype[Any]) -> Array:
         elif wide.dtype == np.float64:
             lowest, highest = integer_range(dtype)
             wide = np.clip(np.nan_to_num(wide, nan=lowest), lowest, math.nextafter(highest + 1, 0))
-    elif kind_of(dtype) == "float" and dtype.type not in (np.float16, np.float32, np.float64):
-        wide = _round_to_odd(wide)
+            wide = np.trunc(wide)
+    elif kind_of(dtype) == "float" and not is_numpy_type(dtype):
+        wide = _round_to_odd(wide.astype(np.float64))
     return wide.astype(dtype)
 
 
@@ -56,41 +66,82 @@ def _round_to_odd(wide: Array) -> Array:
     return np.asarray(bits | (nearest != wide), np.uint32).view(np.float32)
 
 
+def add(x: Array, axes: Axes, dtype: Any = None) -> Array:
+    """The plain sum, in the type of `x` unless another is given."""
+    zero = Decimal(0) if x.dtype == object and dtype is None else 0
+    return np.asarray(np.add.reduce(x, axes, dtype or x.dtype, keepdims=True, initial=zero))
+
+
 def total(x: Array, axes: Axes) -> Array:
     """The sum. It is exact for integers and float64."""
     if kind_of(x.dtype) == "int":
         return _integer_total(x, axes)
-    return _float64_total(x, axes) if x.dtype == np.float64 else add(x, axes, np.float64)
+    if x.dtype == np.float64:
+        return by_inputs(lambda block: _float64_total(block, axes), x, axes)
+    return add(x, axes, np.float64)
 
 
 def total_of_squares(x: Array, axes: Axes) -> Array:
+    if x.dtype == np.float64:
+        return by_inputs(lambda block: _float64_squares(block, axes), x, axes)
+    dtype: type = np.float64
     if kind_of(x.dtype) == "int":
-        fits = _peak(x) < 2**31
-        return _integer_total(np.square(x.astype(np.int64 if fits else object)), axes)
-    if x.dtype != np.float64:
-        return add(np.square(x, dtype=np.float64), axes)
-    size = np.abs(x)
-    if not np.all((size == 0) | ((size > 1 / _SAFE) & (size < _SAFE))):
-        return add(np.square(decimals(x)), axes)
-    # Dekker's product: the rounded square and its error, from halves whose products are exact.
-    scaled = x * (2**27 + 1)
-    high = scaled - (scaled - x)
-    low, square = x - high, x * x
-    error = ((high * high - square) + 2 * high * low) + low * low
-    return np.add(total(square, axes), total(error, axes))
+        peak = _peak(x)
+        dtype = np.int64 if peak**2 * reduced_count(x.shape, axes) < 2**63 else object
+        if dtype is object and peak < 2**31:  # the squares fit in 64 bits, though their sum may not
+            return by_inputs(lambda block: _long_total(_squares(block, np.int64), axes), x, axes)
+    return by_inputs(lambda block: add(_squares(block, dtype), axes, dtype), x, axes)
 
 
 def product(x: Array, axes: Axes) -> Array:
+    """The product. An integer wraps; a float never overflows or underflows on the way."""
+    if kind_of(x.dtype) == "int":
+        return _multiply(x, axes, x.dtype)
     if x.dtype == np.float64:
-        return np.multiply.reduce(decimals(x), axes, keepdims=True, initial=Decimal(1))
-    dtype = x.dtype if kind_of(x.dtype) == "int" else np.dtype(np.float64)
-    return np.multiply.reduce(x, axes, dtype, keepdims=True)
+        return by_inputs(lambda block: _multiply(decimals(block), axes), x, axes, join=np.multiply)
+    try:
+        with np.errstate(over="raise", under="raise"):
+            return _multiply(x, axes, np.float64)
+    except FloatingPointError:
+        return _product_of_fractions(as_rows(x, axes)).reshape(kept_shape(x.shape, axes))
 
 
-def add(x: Array, axes: Axes, dtype: Any = None) -> Array:
-    """The plain sum, in the type of `x` unless another is given."""
-    zero = Decimal(0) if x.dtype == object and dtype is None else 0
-    return np.add.reduce(x, axes, dtype or x.dtype, keepdims=True, initial=zero)
+def sqrt(wide: Array) -> Array:
+    return each(_FUNCTIONS.sqrt, wide) if wide.dtype == object else np.sqrt(wide)
+
+
+def exp(wide: Array) -> Array:
+    if wide.dtype == object:
+        return each(lambda value: _FUNCTIONS.exp(_FUNCTIONS.plus(value)), wide)
+    return np.asarray(np.exp(wide))
+
+
+def log(wide: Array) -> Array:
+    return each(_FUNCTIONS.ln, wide) if wide.dtype == object else np.log(wide)
+
+
+def log1p(wide: Array) -> Array:
+    return log(wide + 1) if wide.dtype == object else np.log1p(wide)
+
+
+def _squares(x: Array, dtype: type) -> Array:
+    wide: Array = x.astype(dtype)
+    return np.asarray(np.multiply(wide, wide, out=wide))
+
+
+def _multiply(x: Array, axes: Axes, dtype: Any = None) -> Array:
+    one = Decimal(1) if x.dtype == object else 1
+    return np.asarray(np.multiply.reduce(x, axes, dtype, keepdims=True, initial=one))
+
+
+def _product_of_fractions(rows: Array) -> Array:
+    """Set the exponents aside. 512 fractions, each 1/2 or more, cannot underflow float64."""
+    exponent = np.zeros((len(rows), 1), np.int64)
+    while rows.shape[1] > 1:
+        rows, exponents = np.frexp(rows)
+        exponent += add(exponents, (1,), np.int64)
+        rows = np.multiply.reduceat(rows, np.arange(0, rows.shape[1], 512), 1, np.float64)
+    return np.asarray(np.ldexp(rows, np.clip(exponent, -4096, 4096).astype(np.int32)))
 
 
 def _float64_total(x: Array, axes: Axes) -> Array:
@@ -106,35 +157,36 @@ def _float64_total(x: Array, axes: Axes) -> Array:
         slices.append(decimals(add(leading, axes)))
         x = x - leading
         peak = np.abs(x).max()
-    return np.add.reduce(slices)
+    return sum(slices[1:], slices[0])
+
+
+def _float64_squares(x: Array, axes: Axes) -> Array:
+    """Dekker's product: the rounded square and its error, from halves whose products are exact."""
+    size = np.abs(x)
+    if not np.all((size == 0) | ((size > 1 / _SAFE) & (size < _SAFE))):
+        return add(np.square(decimals(x)), axes)
+    scaled = x * (2**27 + 1)
+    high = scaled - (scaled - x)
+    low, square = x - high, x * x
+    error = ((high * high - square) + 2 * high * low) + low * low
+    return np.add(_float64_total(square, axes), _float64_total(error, axes))
 
 
 def _integer_total(x: Array, axes: Axes) -> Array:
+    if x.itemsize <= 2:
+        return short_sums(x, axes).astype(np.int64)
     count = reduced_count(x.shape, axes)
-    if x.dtype == object:
-        return add(x, axes, object)
-    if (x.itemsize < 8 and count < 2**31) or _peak(x) * count < 2**63:
+    if (x.itemsize == 4 and count < 2**31) or _peak(x) * count < 2**63:
         return add(x, axes, np.int64)
+    return by_inputs(lambda block: _long_total(block, axes), x, axes)
+
+
+def _long_total(x: Array, axes: Axes) -> Array:
+    """As Python integers, from the sums of the high and of the low halves."""
+    x = x if x.itemsize == 8 else x.astype(np.int64)
     high, low = add(x >> 32, axes), add(x & 0xFFFFFFFF, axes)
-    return np.add(high.astype(object) << 32, low.astype(object))
+    return np.asarray((high.astype(object) << 32) + low.astype(object))
 
 
 def _peak(x: Array) -> int:
     return max(-int(x.min(initial=0)), int(x.max(initial=0)))
-
-
-def _elementwise(wide: Array, of_floats: np.ufunc, of_decimal: Any) -> Array:
-    function = np.frompyfunc(of_decimal, 1, 1) if wide.dtype == object else of_floats
-    return np.asarray(function(wide))
-
-
-def sqrt(wide: Array) -> Array:
-    return _elementwise(wide, np.sqrt, _FUNCTIONS.sqrt)
-
-
-def exp(wide: Array) -> Array:
-    return _elementwise(wide, np.exp, lambda value: _FUNCTIONS.exp(_FUNCTIONS.plus(value)))
-
-
-def log(wide: Array) -> Array:
-    return _elementwise(wide, np.log, _FUNCTIONS.ln)

@@ -2,7 +2,16 @@
 
 from collections.abc import Sequence
 
-from ..shapes import Partition, Reduction, Shape, arg_reduction, partition, reduction, squeezing
+from ..shapes import (
+    Partition,
+    Reduction,
+    Shape,
+    arg_reduction,
+    as_integers,
+    partition,
+    reduction,
+    squeezing,
+)
 
 
 def reduce(
@@ -12,9 +21,8 @@ def reduce(
     noop_with_empty_axes: bool = False,
 ) -> Reduction:
     """Absent or empty axes mean all of them, or none under `noop_with_empty_axes`."""
-    if axes is None or len(axes) == 0:
-        axes = () if noop_with_empty_axes else None
-    return reduction(shape, axes, keepdims)
+    listed = () if axes is None else as_integers(axes, "an axis")
+    return reduction(shape, listed if listed or noop_with_empty_axes else None, keepdims)
 
 
 def arg(shape: Shape, axis: int = 0, keepdims: bool = True) -> Reduction:
@@ -39,10 +47,13 @@ def split(
         raise ValueError("num_outputs needs opset 18")
     if opset >= 18 and (sizes is None) == (num_outputs is None):
         raise ValueError("Split takes either sizes or num_outputs")
+    if num_outputs not in (None, outputs):
+        raise ValueError(f"num_outputs {num_outputs} does not match {outputs} outputs")
     if num_outputs is not None:
         sizes = _uneven_sizes(partition(shape, 1, axis).sizes[0], num_outputs)
     if sizes is None:
         return partition(shape, outputs, axis)
+    sizes = as_integers(sizes, "a size")
     if len(sizes) != outputs:
         raise ValueError(f"{len(sizes)} pieces do not match {outputs} outputs")
     if any(size < 0 for size in sizes):

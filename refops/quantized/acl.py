@@ -10,9 +10,7 @@ from ..dtypes import Array
 from . import exact
 from .dequantized import dequantize
 from .floating import f32, fused_multiply_add, multiply_add, round_away, round_even
-from .problem import Problem, require
-
-VECTOR_LANES = 16
+from .problem import Problem, require, vectors_then_scalars
 
 
 def reduce(p: Problem) -> Array:
@@ -38,7 +36,7 @@ def _mean(p: Problem) -> Array:
         return p.from_sums(lambda sums: round_away(fused_multiply_add(sums, ratio, bias)))
     vector = p.from_sums(lambda sums: round_even(multiply_add(sums, ratio, bias)))
     scalar = p.from_sums(lambda sums: round_even(fused_multiply_add(sums, ratio, bias)))
-    return np.where(p.in_whole_vector(VECTOR_LANES), vector, scalar)
+    return vectors_then_scalars(vector, scalar)
 
 
 def _sum(p: Problem) -> Array:
@@ -46,7 +44,7 @@ def _sum(p: Problem) -> Array:
     surplus = (p.n - 1) * p.z_in
     result = p.from_sums(lambda sums: sums - surplus)
     if surplus < 0 and not _is_along_rows(p):  # the scalar code takes it as unsigned, so as huge
-        result[..., ~p.in_whole_vector(VECTOR_LANES)] = np.iinfo(p.dtype).min
+        return vectors_then_scalars(result, np.full_like(result, np.iinfo(p.dtype).min))
     return result
 
 
@@ -58,4 +56,4 @@ def _prod(p: Problem) -> Array:
     if _is_along_rows(p):
         return scalar
     vector = p.saturate(np.trunc(real + f32(p.z_in)))
-    return np.where(p.in_whole_vector(VECTOR_LANES), vector, scalar)
+    return vectors_then_scalars(vector, scalar)

@@ -1,9 +1,12 @@
 """Kernels that dequantize every element, reduce in float32 in row-major order, and quantize."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..blocks import BLOCK, blocks, by_outputs
 from ..dtypes import Array
-from ..shapes import as_rows
+from ..shapes import as_rows, kept_shape
 from . import exact
 from .floating import f32, round_away, round_even
 from .problem import Problem, require
@@ -15,23 +18,40 @@ def onnx_qdq(p: Problem) -> Array:
         require(p.op != "mean", "an empty mean is undefined")
         if p.op in ("max", "min"):
             return exact.stored_extreme(p)
-    return p.saturate(round_even(_real_result(p) / p.s_out) + f32(p.z_out))
+    return _through_floats(p, round_even)
 
 
 def armnn(p: Problem) -> Array:
     """Arm NN's reference backend, CpuRef."""
     require(p.n, "an empty reduction crashes")
-    return p.saturate(round_away(_real_result(p) / p.s_out) + f32(p.z_out))
+    return _through_floats(p, round_away)
 
 
 def dequantize(p: Problem, stored: Array) -> Array:
     return np.asarray((stored.astype(f32) - f32(p.z_in)) * p.s_in)
 
 
-def _real_result(p: Problem) -> Array:
-    if p.op in ("max", "min"):
-        return dequantize(p, exact.stored_extreme(p))
-    step = np.multiply if p.op == "prod" else np.add
-    rows = dequantize(p, as_rows(p.x, p.axes))
-    result = step.accumulate(rows, 1)[:, -1] if p.n else step.reduce(rows, 1)
-    return np.asarray(result / f32(p.n) if p.op == "mean" else result)
+def _through_floats(p: Problem, rounding: Callable[[Array], Array]) -> Array:
+    def compute(part: Array) -> Array:
+        if p.op in ("max", "min"):
+            real = dequantize(p, part.max(p.axes) if p.op == "max" else part.min(p.axes))
+        else:
+            real = _in_order(p, np.multiply if p.op == "prod" else np.add, as_rows(part, p.axes).T)
+        if p.op == "mean":
+            real = real / f32(p.n)
+        stored = p.saturate(rounding(real / p.s_out) + f32(p.z_out))
+        return stored.reshape(kept_shape(part.shape, p.axes))
+
+    return by_outputs(compute, p.x, p.axes, p.dtype)
+
+
+def _in_order(p: Problem, step: np.ufunc, columns: Array) -> Array:
+    """Fold each column from top to bottom."""
+    count, outputs = columns.shape
+    result = np.full(outputs, step.identity, f32)
+    for (some,) in blocks((count,), BLOCK // max(outputs, 1)):
+        terms = dequantize(p, np.ascontiguousarray(columns[some]))
+        terms[0] = step(result, terms[0])
+        # `reduce` keeps the order only across a slow axis, and is quick only across many columns.
+        result = step.reduce(terms) if outputs >= 8 else step.accumulate(terms)[-1]
+    return result

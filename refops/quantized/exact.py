@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..dtypes import Array, integer_range
+from ..dtypes import Array
 from ..reduce import reduce_max, reduce_min
 from .problem import Problem
 
@@ -38,10 +38,8 @@ def _fraction(scale: np.float32) -> Fraction:
 
 
 def _scale(x: Array, factor: Fraction) -> Array:
-    """x * factor, ties away from zero. What is sure to saturate is cut short."""
+    """x * factor, ties away from zero: floor(v + 1/2), or a hair less where v is negative."""
     top, bottom = factor.as_integer_ratio()
-    size = np.abs(x)
-    if int(size.max(initial=1)) * top + bottom >= 2**62:
-        size = size.astype(object)
-    rounded = np.minimum((2 * top * size + bottom) // (2 * bottom), integer_range(np.int32)[1])
-    return np.asarray(np.where(x < 0, -rounded, rounded), np.int64)
+    if max(-int(x.min(initial=-1)), int(x.max(initial=1))) * top + bottom >= 2**61:
+        x = x.astype(object)
+    return np.asarray((2 * top * x + bottom - (x < 0)) // (2 * bottom))

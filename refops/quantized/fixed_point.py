@@ -34,7 +34,7 @@ def wrap(x: Array, dtype: DTypeLike = np.int32) -> Array:
 
 def shift_ties_up(x: Array, bits: int) -> Array:
     """x / 2**bits to the nearest, ties towards +infinity."""
-    return (x + (1 << bits >> 1)) >> bits
+    return np.asarray((x + (1 << bits >> 1)) >> bits)
 
 
 def shift_ties_away(x: Array, bits: int) -> Array:

@@ -15,7 +15,7 @@ MultiplyAdd: TypeAlias = Callable[[Array | np.float32, np.float32, np.float32], 
 def round_away(x: Array) -> Array:
     """To the nearest whole number, ties away from zero: C's `round`."""
     whole = np.trunc(x)
-    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+    return np.asarray(whole + np.copysign(np.abs(x - whole) >= 0.5, x))
 
 
 def add_half_and_truncate(x: Array) -> Array:

@@ -1,16 +1,17 @@
 """What every arithmetic is given: one reduction, with its arguments checked."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import wide
+from ..blocks import by_outputs
 from ..dtypes import Array, integer_range
 from ..shapes import AxesLike, as_integer, reduced_count, reduction
+from ..short_sums import SMALL, short_sums
 
 INT8, UINT8, INT16 = np.dtype(np.int8), np.dtype(np.uint8), np.dtype(np.int16)
 
@@ -55,24 +56,39 @@ class Problem:
     @cached_property
     def sums(self) -> Array:
         """The exact sums of the stored integers. Reduced axes stay, with length 1."""
-        return wide.total(self.x, self.axes)
+        return short_sums(self.x, self.axes)
 
     def from_sums(self, formula: Callable[[Array], Array]) -> Array:
         """Apply an element-wise formula to the sums, which it gets as int64, and saturate."""
-        return self.saturate(formula(self.sums))
+
+        def compute(sums: Array) -> Array:
+            return self.saturate(formula(sums.astype(np.int64)))
+
+        if self.sums.size > SMALL:
+            least, most = int(self.sums.min()), int(self.sums.max())
+            if most - least < self.sums.size // 2:  # many outputs share a sum: tabulate
+                table = by_outputs(compute, np.arange(least, most + 1), (), self.dtype)
+                return by_outputs(
+                    lambda sums: table.take(np.subtract(sums, least, dtype=np.intp), mode="wrap"),
+                    self.sums,
+                    (),
+                    self.dtype,
+                )
+        return by_outputs(compute, self.sums, (), self.dtype)
 
     def saturate(self, values: Array) -> Array:
         """Clamp whole numbers to the stored type. NaN goes to its lowest value."""
         lowest, highest = integer_range(self.dtype)
         return np.asarray(np.fmin(np.fmax(values, lowest), highest), self.dtype)
 
-    def in_whole_vector(self, lanes: int) -> Array:
-        """Which positions of the last axis a vector loop covers. Scalar code does the rest."""
-        length = self.x.shape[-1]
-        return np.less(np.arange(length), length - length % lanes)
-
 
 Kernel: TypeAlias = Callable[[Problem], Array]
+
+
+def vectors_then_scalars(vector: Array, scalar: Array) -> Array:
+    """What a loop over the last axis gives: 16 lanes at a time, then other code for the rest."""
+    whole = vector.shape[-1] // 16 * 16
+    return np.concatenate([vector[..., :whole], scalar[..., whole:]], axis=-1)
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -82,11 +98,12 @@ def require(condition: object, otherwise: str) -> None:
 
 def _checked(quant: QuantLike, dtype: np.dtype[Any], name: str) -> tuple[np.float32, int]:
     try:
-        scale, zero_point = (quant.scale, quant.zero_point) if hasattr(quant, "scale") else quant
+        pair = (quant.scale, quant.zero_point) if hasattr(quant, "scale") else quant
+        scale, zero_point = (np.asarray(value).item() for value in pair)
     except (AttributeError, TypeError, ValueError):
         raise ValueError(f"{name} must be a scale and a zero point, not {quant!r}") from None
     # These are the limits of what rounds to a positive, finite float32.
-    if not (isinstance(scale, Real) and 2.0**-150 < float(scale) < 2.0**128 - 2.0**103):
+    if not (isinstance(scale, int | float | Fraction) and 2.0**-150 < scale < 2.0**128 - 2.0**103):
         raise ValueError(f"the {name} scale must be a positive, finite float32, not {scale!r}")
     zero_point = as_integer(zero_point, f"the {name} zero point")
     lowest, highest = integer_range(dtype)

@@ -17,10 +17,9 @@ from .fixed_point import (
     wrap,
 )
 from .floating import MultiplyAdd, add_half_and_truncate, f32, multiply_add, round_away, to_int32
-from .problem import UINT8, Problem, require
+from .problem import UINT8, Problem, require, vectors_then_scalars
 
 Scaling: TypeAlias = Callable[[Array, Multiplier], Array]
-VECTOR_LANES = 16
 
 
 def integer_mean_or_sum(p: Problem, scale: Scaling = scale_rounding_twice) -> Array:
@@ -53,7 +52,7 @@ def optimized_mean(p: Problem) -> Array:
     if not is_spatial_mean(p):
         return integer_mean_or_sum(p)
     vector, scalar = spatial_mean(p, scale_rounding_twice_up), spatial_mean(p, scale_rounding_twice)
-    return np.where(p.in_whole_vector(VECTOR_LANES), vector, scalar)
+    return vectors_then_scalars(vector, scalar)
 
 
 def float_sum(p: Problem, sums: Array, mul_add: MultiplyAdd = multiply_add) -> Array:
