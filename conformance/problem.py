@@ -9,6 +9,7 @@ from refops.shapes import Axes, Shape
 
 from .case import Case
 from .ops import OPS
+from .tensor import dtype_named
 
 
 class Problem(NamedTuple):
@@ -22,7 +23,9 @@ class Problem(NamedTuple):
     def solve(self, x: Array, **options: str) -> list[Array]:
         quant = (refops.Quant(*pair) for pair in self.quant)
         result = getattr(refops, self.function)(x, *quant, **self.arguments, **options)
-        return result if isinstance(result, list) else [result.astype(self.dtype, copy=False)]
+        if isinstance(result, list):
+            return result
+        return [result.astype(dtype_named(self.dtype), copy=False)]
 
 
 class Unsolvable(ValueError):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -127,6 +128,21 @@ def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]
                     "`refops golden check` names the cases"
                 )
             yield from (decode(line, path) for line in lines)
+
+
+def find(directory: Path, text: str) -> Entry:
+    """The case with this id, or the only one whose id holds this text."""
+    text = text.strip().lower()
+    ops = {Path(name).stem for name in listed_files(directory)}
+    ops = ops & {text.partition("/")[0]} or ops
+    entries = {entry.case.id: entry for entry in load(directory, lambda _, op: op in ops)}
+    matches = [each for each in entries if each.lower() == text]
+    matches = matches or [each for each in entries if text in each.lower()]
+    if len(matches) == 1:
+        return entries[matches[0]]
+    problem = f"{len(matches)} cases match {text!r}" if matches else f"there is no case {text!r}"
+    similar = matches[:10] or get_close_matches(text, entries, cutoff=0.85)
+    raise RefopsError("\n  ".join([problem + "; try one of" * bool(similar), *similar]))
 
 
 def digest(directory: Path) -> str:

@@ -1,0 +1,59 @@
+"""The interpreter API that LiteRT and tflite-runtime share."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._limits import unsupported_if
+
+if TYPE_CHECKING:
+    from refops.dtypes import Array
+
+_RESOLVERS = {
+    "reference": "BUILTIN_REF",
+    "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
+    "xnnpack": "AUTO",
+}
+_NO_KERNEL_FOR_TYPE = "Unsupported quantized data type|is_supported_type|currently not supported"
+_STRAY_BYTE = 0x5A
+
+
+class Interpreters:
+    def __init__(self, api: Any, version: str) -> None:
+        self.api, self.version = api, version
+
+    def probe(self, variant: str, delegate: str = "", threads: int = 1, **options: Any) -> str:
+        if options and not delegate:
+            raise ValueError(f"only a delegate takes the option {', '.join(options)}")
+        if delegate and variant == "xnnpack":
+            raise ValueError("XNNPACK would take the nodes that the delegate leaves")
+        self.delegates = [self.api.load_delegate(delegate, options)] if delegate else []
+        return self.version
+
+    def run(
+        self, model: bytes, inputs: list[Array], variant: str, threads: int = 1, **_: Any
+    ) -> list[Array]:
+        delegated = variant == "xnnpack" or self.delegates
+        # The built-in kernels take float16 only where they copy it, and often do not say why not.
+        no_kernel = "" if inputs[0].dtype == np.float16 and not delegated else _NO_KERNEL_FOR_TYPE
+        with unsupported_if(no_kernel):
+            interpreter = self.api.Interpreter(
+                model_content=model,
+                experimental_op_resolver_type=self.api.OpResolverType[_RESOLVERS[variant]],
+                experimental_delegates=self.delegates,
+                num_threads=int(threads),
+            )
+            interpreter.allocate_tensors()
+            if delegated and interpreter._get_ops_details()[-1]["op_name"] != "DELEGATE":
+                raise NotImplementedError("the delegate did not take the node")
+            outputs = [detail["index"] for detail in interpreter.get_output_details()]
+            for index in outputs:  # so that an output that is never written cannot pass by luck
+                with suppress(ValueError):  # it has no memory yet, if its shape is not known
+                    interpreter.tensor(index)().reshape(-1).view(np.uint8)[:] = _STRAY_BYTE
+            for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
+                interpreter.set_tensor(detail["index"], array)
+            interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in outputs]

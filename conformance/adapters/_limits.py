@@ -1,0 +1,26 @@
+"""Runtimes raise the same errors for "I have no such kernel" as for "this model is wrong"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+ONNXRUNTIME = (
+    "NOT_IMPLEMENTED"
+    "|is not currently registered or supported"  # a type
+    "|can't be converted to MLDataType|No corresponding Numpy type"  # a type, in the binding
+    "|Unsupported model IR version|is under development|official support for domain"  # too new
+    "|fallback to CPU EP has been explicitly disabled"
+)
+
+
+@contextmanager
+def unsupported_if(pattern: str) -> Iterator[None]:
+    """An error whose message matches is a limit that the runtime states, not a refusal."""
+    try:
+        yield
+    except Exception as error:
+        if re.search(pattern, str(error)):
+            raise NotImplementedError(str(error)) from error
+        raise

@@ -1,0 +1,107 @@
+"""Finds out what kind of backend a module is, and calls it."""
+
+from __future__ import annotations
+
+import importlib.util
+import inspect
+import platform
+import sys
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Packed, pack, unpack
+from ._ended import Ended
+from ._kernel import BareKernel
+from ._onnx_backend import StandardBackend
+
+
+class Adapter:
+    def __init__(self, module: Any, options: dict[str, Any]) -> None:
+        backend = _recognize(module)
+        self.run, self.options = backend.run, options
+        signature = inspect.signature(self.run)
+        self.wants_node = "node" in signature.parameters
+        try:
+            signature.bind(b"", [], **options, **({"node": {}} if self.wants_node else {}))
+        except TypeError as error:
+            raise ValueError(f"cannot call run(model, inputs, **options): {error}") from None
+        version = getattr(module, "VERSION", getattr(module, "__version__", ""))
+        if hasattr(backend, "probe"):
+            version = backend.probe(**options)
+        self.description = {
+            "formats": _formats(backend, options),
+            "version": str(version or "unknown"),
+            "machine": platform.machine(),
+            "wants_node": self.wants_node,
+            "bare": isinstance(backend, BareKernel),
+        }
+
+    def answer(self, model: bytes, packed: list[Packed], node: Any) -> tuple[str, Any, str]:
+        """The fields of an Outcome."""
+        try:
+            inputs = [unpack(array) for array in packed]
+            extra = {"node": node} if self.wants_node else {}
+            outputs = self.run(model, list(inputs), **self.options, **extra)
+        except NotImplementedError as error:
+            return "unsupported", [], str(error)
+        except Ended as error:
+            return error.kind, [], str(error)
+        except Exception as error:
+            return "refused", [], f"{type(error).__name__}: {error}"
+        try:
+            results = _packed_outputs(outputs)
+        except (TypeError, ValueError) as error:
+            return "malformed", [], f"run() must return a list of NumPy arrays, but gave {error}"
+        changed = [pack(array) for array in inputs] != packed
+        return "ran", results, "the backend changed its input" if changed else ""
+
+
+def load(source: str, options: dict[str, Any]) -> Adapter:
+    """`source` is a path, a module's name, or with a leading dot one of the adapters here."""
+    if source.startswith(".") and source[1:].isidentifier():
+        return Adapter(import_module(source, __package__), options)
+    if not source.lower().endswith(".py"):
+        sys.path.append(str(Path.cwd()))  # last, as a runtime's sources would hide its build
+        return Adapter(import_module(source), options)
+    sys.path.insert(0, str(Path(source).parent))
+    loader = SourceFileLoader("refops_backend", source)
+    spec = importlib.util.spec_from_loader(loader.name, loader)
+    assert spec
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    # Not through a cached .pyc, which misses an edit made within a second of the last.
+    exec(loader.source_to_code(Path(source).read_bytes(), source), vars(module))
+    return Adapter(module, options)
+
+
+def _recognize(module: Any) -> Any:
+    if hasattr(module, "FORMAT") and hasattr(module, "run"):
+        return module
+    for kind in (StandardBackend, BareKernel):
+        if backend := kind.of(module):
+            return backend
+    if hasattr(module, "run"):
+        raise ValueError('it has run(), but no FORMAT = "onnx" or "tflite"')
+    raise ValueError(
+        "it has neither FORMAT and run(), nor ONNX's prepare(), nor a function such as reduce_sum()"
+    )
+
+
+def _formats(backend: Any, options: dict[str, Any]) -> list[str]:
+    declared = backend.FORMAT(**options) if callable(backend.FORMAT) else backend.FORMAT
+    names = [str(name).lower() for name in np.atleast_1d(declared)]
+    if not names or not set(names) <= {"onnx", "tflite"}:
+        raise ValueError(f'FORMAT must be "onnx" or "tflite", not {declared!r}')
+    return names
+
+
+def _packed_outputs(outputs: Any) -> list[Packed]:
+    if not isinstance(outputs, (list, tuple)):
+        raise TypeError(type(outputs).__name__)
+    for output in outputs:
+        if not isinstance(output, (np.ndarray, np.generic)):
+            raise TypeError(f"a list that holds {type(output).__name__}")
+    return [pack(np.asarray(output)) for output in outputs]

@@ -1,0 +1,76 @@
+"""A worker's life: load one backend, then answer each request as soon as it has run."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from ._wire import GREETING, receive, send
+
+
+def main() -> None:
+    requests, replies = _take_standard_streams()
+    threading.Thread(target=_end_with_parent, args=[requests], daemon=True).start()
+    _silence_telemetry()
+    replies.write(GREETING)
+    replies.flush()
+    source, options = receive(requests)
+    try:
+        from ._loading import load
+
+        adapter = load(source, options)
+    except BaseException as error:  # a module may even call sys.exit() as it loads
+        send(replies, _with_place(error))
+        return
+    send(replies, adapter.description)
+    while batch := receive(requests):
+        for request in batch:
+            with suppress(OSError):  # keep only what the current case prints
+                if os.lseek(2, 0, os.SEEK_END):
+                    os.ftruncate(2, 0)
+            send(replies, adapter.answer(*request))
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Runtimes print, and may read. Leave them a log and an empty input."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def _end_with_parent(requests: IO[bytes]) -> None:
+    """If refops is killed while a backend hangs, nobody else would end this process group."""
+    if sys.platform != "win32":
+        hangup = select.poll()
+        hangup.register(requests, select.POLLHUP)
+        hangup.poll()
+        os.killpg(0, signal.SIGKILL)
+
+
+def _silence_telemetry() -> None:
+    """For users' backends too, since most wrap one of these runtimes."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    modules: Any = sys.modules
+    for name in ("openvino.tools", "openvino.tools.ovc", "openvino_telemetry"):
+        modules[name] = None
+
+
+def _with_place(error: BaseException) -> str:
+    """The error, and the last line outside this package and Python's import machinery."""
+    text = f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if (
+            Path(frame.filename).parent != Path(__file__).parent
+            and "importlib" not in frame.filename
+        ):
+            return f"{text} ({frame.filename}, line {frame.lineno})"
+    return str(error) if isinstance(error, (ValueError, RuntimeError)) else text

@@ -1,0 +1,72 @@
+"""ONNX Runtime, on the CPU or on one execution provider alone."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import onnxruntime as ort
+
+from ._limits import ONNXRUNTIME, unsupported_if
+
+if TYPE_CHECKING:
+    from refops.dtypes import Array
+
+FORMAT = "onnx"
+_CPU = "CPUExecutionProvider"
+# Only large inputs are divided among threads, and starting a pool costs more than a small case.
+_LARGE, _THREADS_FOR_LARGE = 2**14, 4
+# ONNX's numbers of the whole-byte types that NumPy lacks.
+_ELEMENT_TYPES = {
+    "bfloat16": 16,
+    "float8_e4m3fn": 17,
+    "float8_e4m3fnuz": 18,
+    "float8_e5m2": 19,
+    "float8_e5m2fnuz": 20,
+    "float8_e8m0fnu": 24,
+}
+
+
+def probe(provider: str = _CPU, **_: Any) -> str:
+    if provider not in (available := ort.get_available_providers()):
+        raise ValueError(f"this build has no provider {provider}, only {', '.join(available)}")
+    ort.set_default_logger_severity(4)
+    return str(ort.__version__)
+
+
+def run(
+    model: bytes, inputs: list[Array], provider: str = _CPU, threads: int = 0, **options: Any
+) -> Any:
+    settings = ort.SessionOptions()
+    usual_threads = _THREADS_FOR_LARGE if inputs[0].size >= _LARGE else 1
+    settings.intra_op_num_threads = int(threads) or usual_threads
+    if provider != _CPU:
+        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    with unsupported_if(ONNXRUNTIME):
+        session = ort.InferenceSession(model, settings, [provider], [options], enable_fallback=0)
+        if provider not in session.get_providers():
+            raise NotImplementedError(f"{provider} did not start")
+        feeds = dict(zip((value.name for value in session.get_inputs()), inputs, strict=True))
+        if inputs[0].dtype.isbuiltin != 2:
+            return session.run(None, feeds)
+        values = {name: _to_value(array) for name, array in feeds.items()}
+        return [_to_array(y, inputs[0].dtype) for y in session.run_with_ort_values(None, values)]
+
+
+def _to_value(array: Array) -> Any:
+    if array.dtype.isbuiltin != 2:
+        return ort.OrtValue.ortvalue_from_numpy(array)
+    convert = getattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)
+    if not convert or array.dtype.name not in _ELEMENT_TYPES:
+        raise NotImplementedError(f"the Python binding takes no {array.dtype} arrays")
+    return convert(array.view(f"u{array.itemsize}"), _ELEMENT_TYPES[array.dtype.name])
+
+
+def _to_array(value: Any, dtype: np.dtype[Any]) -> Any:
+    if value.element_type() != _ELEMENT_TYPES[dtype.name]:
+        return value.numpy()
+    array = np.empty(value.shape(), dtype)
+    if array.size:
+        ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
+    return array

@@ -1,0 +1,1 @@
+"""From a SPEC to running workers. `adapters/` is what runs inside them."""

@@ -1,0 +1,37 @@
+"""Every built-in runtime, declared once. Its adapter is the module of its name in `adapters/`."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+
+class Runtime(NamedTuple):
+    name: str
+    module: str  # whose presence shows that it is installed
+    distribution: str | None  # that `==VERSION` installs
+    how_to_get: str = ""  # empty if refops itself depends on it
+    variants: tuple[str, ...] = ()  # the first is what the bare name means
+    takes: tuple[str, ...] = ()  # of the options that have flags of their own
+    numpy_1_before: str = "0"  # older releases were built against NumPy 1
+
+    @property
+    def installed(self) -> bool:
+        return find_spec(self.module) is not None
+
+    @property
+    def specs(self) -> list[str]:
+        return [f"{self.name}:{variant}" for variant in self.variants] or [self.name]
+
+
+_KERNELS = ("optimized", "reference", "xnnpack")
+
+# fmt: off
+RUNTIMES = {runtime.name: runtime for runtime in (
+    Runtime("onnxruntime", "onnxruntime", "onnxruntime", takes=("provider",),
+            numpy_1_before="1.19"),
+    Runtime("onnx-reference", "onnx", "onnx", numpy_1_before="1.17"),
+    Runtime("litert", "ai_edge_litert", "ai-edge-litert", variants=_KERNELS, takes=("delegate",),
+            numpy_1_before="1.1"),
+    Runtime("tflite-runtime", "tflite_runtime", "tflite-runtime", "-b tflite-runtime==2.14.0",
+            _KERNELS, takes=("delegate",), numpy_1_before="3"),
+)}
+# fmt: on

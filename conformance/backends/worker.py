@@ -1,0 +1,155 @@
+"""One child process that runs a backend. If it dies or hangs, that costs one case."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..adapters import _wire
+from ..adapters._ended import describe_exit
+from ..errors import RefopsError
+from .spec import Backend, unknown_backend
+
+START_TIMEOUT = 120  # seconds, unless the timeout of a case is longer
+_LAUNCHER = Path(_wire.__file__).with_name("_launch.py")
+_LONGEST_MESSAGE = 400
+
+Reply = tuple[Any, list[Any], str]  # the fields of an Outcome, with its arrays still packed
+
+
+class Description(NamedTuple):
+    formats: list[str]
+    version: str
+    machine: str
+    wants_node: bool
+    bare: bool  # a kernel that takes the library's arguments and no model
+
+
+class Lost(Exception):
+    """The process is gone. The arguments are the verdict and the reason."""
+
+
+class Worker:
+    """Starts at once, without waiting; `describe` waits."""
+
+    def __init__(self, backend: Backend, timeout: float) -> None:
+        self.backend, self.timeout = backend, timeout
+        self._description: Description | None = None
+        self._deadline = float("inf")
+        self._overdue = False
+        self._closed = threading.Event()
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                [*backend.python, str(_LAUNCHER)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                cwd=backend.directory,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._log.close()
+            raise RefopsError(f"cannot start {backend.python[0]}: {error.strerror}") from error
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        threading.Thread(target=self._watch, daemon=True).start()
+        self.send((backend.source, backend.options))
+
+    def describe(self) -> Description:
+        if self._description is None:
+            self._description = self._await_start()
+        return self._description
+
+    def send(self, message: object) -> None:
+        with suppress(Lost), self._within(self.timeout):  # the next `receive` will say so
+            _wire.send(self._requests, message)
+
+    def receive(self) -> Reply:
+        with self._within(self.timeout):
+            kind, outputs, message = _wire.receive(self._replies)
+        return kind, outputs, one_line(message) if message else ""
+
+    def printed(self) -> str:
+        """The end of what the backend wrote during its last case."""
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
+        return self._log.read().decode(errors="replace").strip()
+
+    def close(self) -> None:
+        """Let an idle backend release its device, then end whatever is left."""
+        if self._description and self._process.poll() is None:
+            self.send(None)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)
+        self.kill()
+        self._closed.set()
+        self._process.wait()
+        for stream in (self._requests, self._replies, self._log):
+            with suppress(OSError):
+                stream.close()
+
+    def kill(self) -> None:
+        """The backend's own children too."""
+        if sys.platform == "win32":
+            self._process.kill()
+        elif not self._closed.is_set():
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _await_start(self) -> Description:
+        try:
+            with self._within(max(self.timeout, START_TIMEOUT)):
+                next(line for line in self._replies if line.endswith(_wire.GREETING))
+                reply = _wire.receive(self._replies)
+        except Lost as lost:
+            reply = lost.args[1]
+        if isinstance(reply, dict):
+            return Description(**reply)._replace(version=one_line(reply["version"]))
+        runtime, top_module = self.backend.runtime, self.backend.source.partition(".")[0]
+        if runtime and f"No module named '{runtime.module}'" in reply:
+            hint = runtime.how_to_get or f"pip install {runtime.distribution}"
+            raise RefopsError(f"{runtime.name} is not installed; get it with: {hint}")
+        if f"No module named '{top_module}'" in reply:
+            raise unknown_backend(self.backend.source)
+        raise RefopsError(f"the backend {self.backend.name} cannot start: {one_line(reply)}")
+
+    @contextmanager
+    def _within(self, seconds: float) -> Iterator[None]:
+        self._deadline = time.monotonic() + seconds
+        try:
+            yield
+        except Exception as error:  # a dying process may leave any half of a message
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)
+            self.kill()
+            if self._overdue:
+                raise Lost("timeout", f"no answer within {seconds:g} s") from error
+            last_words = self.printed().splitlines()[-2:]
+            reason = ": ".join([f"the worker {describe_exit(self._process.wait())}", *last_words])
+            raise Lost("crash", one_line(reason)) from error
+        finally:
+            self._deadline = float("inf")
+
+    def _watch(self) -> None:
+        """Ending the process group ends a blocked read, on every platform."""
+        while not self._closed.wait(0.05):
+            self._overdue = time.monotonic() > self._deadline
+            if self._overdue or self._process.poll() is not None:
+                self.kill()
+                return
+
+
+def one_line(text: str) -> str:
+    """Backends' messages reach terminals and XML, where control characters do harm."""
+    line = " ".join(text[: 10 * _LONGEST_MESSAGE].split())
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "..."

@@ -1,0 +1,112 @@
+"""Groups of options that several commands share. Each group arrives as one argument."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+DIRECTORY = click.Path(file_okay=False, path_type=Path)
+
+
+def _group(name: str, build: Callable[..., Any], *options: click.Option) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gathered(**values: Any) -> Any:
+            own = {str(option.name): values.pop(str(option.name)) for option in options}
+            return command(**values, **{name: build(**own)})
+
+        # Where click collects a function's options, last first.
+        vars(gathered).setdefault("__click_params__", []).extend(reversed(options))
+        return gathered
+
+    return decorate
+
+
+def _filters(**values: Any) -> Any:
+    from ..selection import Filters
+
+    return Filters(**values).checked()
+
+
+def _settings(options: tuple[str, ...], **values: str) -> Any:
+    from ..backends.config import Settings
+
+    if wrong := [option for option in options if "=" not in option[1:]]:
+        raise click.BadParameter(f"{wrong[0]!r} is not KEY=VALUE", param_hint="--option")
+    pairs = (option.partition("=") for option in options)
+    return Settings(**values, options={key: value for key, _, value in pairs})
+
+
+def _report_paths(**paths: Path | None) -> dict[str, Path]:
+    return {form: path for form, path in paths.items() if path}
+
+
+def _arithmetic(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    if name:
+        from refops import ARITHMETICS
+
+        if name.lower() not in ARITHMETICS:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join(ARITHMETICS)}")
+    return name.lower()
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) -> float:
+    if not 0 < seconds < math.inf:
+        raise click.BadParameter(f"{seconds} is not a positive number of seconds")
+    return seconds
+
+
+def require_distinct(*paths: Path | None) -> None:
+    """One output must not overwrite another, or an input."""
+    given = [path.resolve() for path in paths if path]
+    if repeated := [path for path in given if given.count(path) > 1 and not path.is_char_device()]:
+        raise click.UsageError(f"{repeated[0]} is named twice, and would be overwritten")
+
+
+_COUNT = click.IntRange(min=0)
+
+# fmt: off
+filters = _group(
+    "filters", _filters,
+    click.Option(["--op", "ops"], multiple=True, metavar="OP", help="Such as mean or ArgMax."),
+    click.Option(["--dtype", "dtypes"], multiple=True, metavar="T", help="As the input is stored."),
+    click.Option(["-k", "text"], default="", help="Only cases whose id holds this text."),
+    click.Option(["--format"], type=click.Choice(["onnx", "tflite"], case_sensitive=False),
+                 help="Only cases in this format."),
+    click.Option(["--max-rank"], type=_COUNT, metavar="N", help="Of the input."),
+    click.Option(["--max-elements"], type=_COUNT, metavar="N", help="Of the input."),
+    click.Option(["--constant-axes"], is_flag=True, help="No axes or sizes fed at run time."),
+    click.Option(["--valid-only"], is_flag=True, help="No models that must be refused."),
+)
+settings = _group(
+    "settings", _settings,
+    click.Option(["--python"], default="", metavar="COMMAND", help="The workers' Python."),
+    click.Option(["--delegate"], default="", metavar="LIB", help="A TFLite delegate library."),
+    click.Option(["--provider"], default="", metavar="NAME", help="An ONNX Runtime provider."),
+    click.Option(["--command"], default="", metavar="COMMAND",
+                 help="The program of -b command:onnx or -b command:tflite."),
+    click.Option(["--option", "options"], multiple=True, metavar="KEY=VALUE",
+                 help="For the backend, its delegate or its provider."),
+)
+report_paths = _group(
+    "report_paths", _report_paths,
+    click.Option(["--json"], type=FILE, help="Write every result."),
+    click.Option(["--junit"], type=FILE, help="Write JUnit XML for a CI server."),
+    click.Option(["--markdown"], type=FILE, help="Write a job summary or pull-request comment."),
+    click.Option(["--html"], type=FILE, help="Write the matrix as one page."),
+)
+jobs = click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N",
+                    help="Workers side by side.  [default: all cores]")
+timeout = click.option("--timeout", default=60.0, show_default=True, metavar="S", callback=_seconds,
+                       help="Seconds that one case may take.")
+arithmetic = click.option("--arithmetic", default="", metavar="NAME", callback=_arithmetic,
+                          help="Demand one kernel's quantized results bit for bit.")
+golden = click.option("--golden", type=DIRECTORY, metavar="DIR",
+                      help="Golden data other than the installed.")
+# fmt: on

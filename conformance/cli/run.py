@@ -1,0 +1,61 @@
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..backends.config import Settings
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{text!r} is not I/N with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.option(
+    "-b", "--backend", "specs", multiple=True, metavar="SPEC",
+    help="NAME[:VARIANT][==VERSION], or a Python file or module.  [default: all installed]",
+)  # fmt: skip
+@options.settings
+@options.filters
+@options.jobs
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N parts.")
+@options.timeout
+@options.arithmetic
+@click.option("--baseline", type=options.FILE, help="Known faults, instead of the built-in ones.")
+@click.option("--update-baseline", is_flag=True, help="Record this run's faults in the baseline.")
+@click.option("--strict", is_flag=True, help="Also fail when a known fault is fixed.")
+@options.report_paths
+@options.golden
+def run(
+    specs: tuple[str, ...],
+    settings: "Settings",
+    jobs: int | None,
+    golden: Path | None,
+    report_paths: dict[str, Path],
+    **plan: Any,
+) -> None:
+    """Judge backends against the golden data."""
+    from .. import reports, runner, store
+    from ..backends.pool import available_cores
+    from ..backends.spec import resolve
+    from ..reports import terminal
+
+    backends = resolve(specs, settings)
+    baselines = {plan["baseline"] or backend.baseline for backend in backends}
+    options.require_distinct(*baselines, *report_paths.values())
+    golden, jobs = golden or store.default_directory(), jobs or available_cores()
+    report = runner.run(runner.Plan(backends, golden=golden, jobs=jobs, **plan))
+    try:
+        reports.write(report, report_paths)
+    finally:
+        terminal.show(report)
+    raise SystemExit(0 if report.conforms else 1)

@@ -1,0 +1,103 @@
+"""A report as data. Its JSON form is this, field for field; docs/reports.md describes it."""
+
+import shlex
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from ..judge import FAILING, Symptom, Verdict
+
+FORMAT = 1
+
+# Against the baseline. "new-case" fails too, but the baseline is older than the case.
+Change: TypeAlias = Literal["new", "new-case", "worse", "lost", "fixed"]
+
+
+class Evidence(Struct):
+    """A failing case in a few short lines."""
+
+    elements: int  # of the input, to find the smallest case
+    input: str
+    got: str
+    wanted: str
+
+
+class Result(Struct, omit_defaults=True):
+    case: str
+    op: str
+    dtype: str
+    verdict: Verdict
+    known: bool
+    detail: str
+    format: str = ""
+    opset: int = 0
+    valid: bool = True  # whether the model is
+    symptom: Symptom | None = None
+    cause: str = ""  # the baseline's, or else our best description
+    change: Change | None = None
+    evidence: Evidence | None = None
+
+    @property
+    def failing(self) -> bool:
+        return self.verdict in FAILING
+
+    def blocks(self, strict: bool) -> bool:
+        """Whether this result fails the run."""
+        if self.failing:
+            return not self.known
+        return self.change == "lost" or (strict and self.change == "fixed")
+
+
+class Fingerprint(Struct):
+    """Which arithmetics give a backend's quantized results bit for bit."""
+
+    op: str
+    dtype: str
+    format: str
+    matches: list[str]
+    ruled_out: list[str]  # so that shards can be merged
+    steps: dict[int, int]  # outputs, by their distance from `exact`; the ends hold all beyond
+
+
+class BackendReport(Struct, kw_only=True):
+    name: str
+    version: str
+    machine: str = ""  # of the worker, which may be emulated
+    arguments: list[str] = []  # that select this backend on a command line
+    baseline: str = ""
+    notices: list[str] = []
+    unstable: list[str] = []  # cases that failed, and then did not in a fresh worker
+    unstable_is_known: bool = False
+    fingerprints: list[Fingerprint] = []
+    results: list[Result]
+
+    @property
+    def judged(self) -> bool:
+        return any(result.valid and result.verdict != "unsupported" for result in self.results)
+
+    def conforms(self, strict: bool) -> bool:
+        stable = not self.unstable or self.unstable_is_known
+        return stable and not any(result.blocks(strict) for result in self.results)
+
+    def command(self, case: str, arithmetic: str = "") -> str:
+        """That shows one case on this backend."""
+        demanded = ["--arithmetic", arithmetic] if arithmetic else []
+        return shlex.join(
+            ["refops", "show", case, *(self.arguments or ["-b", self.name]), *demanded]
+        )
+
+
+class Report(Struct, kw_only=True):
+    format: int
+    refops: str = ""  # its version
+    cpu: str = ""
+    golden: str = ""  # the digest of the golden data
+    filters: list[str] = []  # as on the command line
+    shard: tuple[int, int] | None = None  # (i, n), counting from 1
+    arithmetic: str = ""
+    strict: bool = False
+    backends: list[BackendReport]
+
+    @property
+    def conforms(self) -> bool:
+        return all(backend.conforms(self.strict) for backend in self.backends)

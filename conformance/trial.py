@@ -1,0 +1,58 @@
+"""Cases on a backend, judged. A failure counts only if it repeats in a fresh worker."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from .backends.pool import Lane, Pool
+from .case import Case
+from .expected import Expected
+from .judge import FAILING, Judgement, Outcome, judge
+
+_CONFIRM_ALL_UP_TO = 100
+_SAMPLE = 24
+
+
+class Trial(NamedTuple):
+    case: Case
+    expected: Expected
+    outcome: Outcome
+    judgement: Judgement
+
+    @classmethod
+    def of(cls, case: Case, expected: Expected, outcome: Outcome) -> "Trial":
+        return cls(case, expected, outcome, judge(case, expected, outcome))
+
+    @property
+    def failing(self) -> bool:
+        return self.judgement.verdict in FAILING
+
+
+def confirm(
+    pool: Pool, suspects: Sequence[Trial], advance: Callable[[], None] = lambda: None
+) -> list[Trial]:
+    """What each failure comes to in a worker that no other case can have corrupted.
+
+    Of hundreds, a sample is tried, and the rest only if one of the sample does not repeat.
+    """
+    trials = list(suspects)
+
+    def retry(lane: Lane, indices: Iterator[int]) -> None:
+        lane.renew()
+        for index in indices:
+            case, expected, *_ = trials[index]
+            for _ in range(2 if lane.worker else 1):  # only a failure needs a fresh worker
+                trials[index] = Trial.of(case, expected, lane.run(case))
+                if not trials[index].failing:
+                    break
+                lane.renew()
+            advance()
+
+    everything = range(len(trials))
+    stride = 1 if len(trials) <= _CONFIRM_ALL_UP_TO else len(trials) // _SAMPLE
+    # A few crashes must not hide among many wrong values.
+    crashes = [i for i in everything if trials[i].judgement.verdict != "fail"]
+    sample = sorted({*everything[::stride], *crashes[:: 1 + len(crashes) // _SAMPLE]})
+    pool.share(sample, retry)
+    if not all(trials[index].failing for index in sample):
+        pool.share(sorted(set(everything) - set(sample)), retry)
+    return trials
