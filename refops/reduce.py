@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from decimal import ROUND_FLOOR
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,17 +115,19 @@ def reduce_log_sum_exp(x: Array, axes: Axes) -> Array:
     peak = reduce_max.unrounded(x, axes)
     if _is_integer(x) and x.size:
         return _integer_log_sum_exp(x, axes, peak)
-    shift = np.where(np.isfinite(peak), peak, np.zeros_like(peak))
+    shift = wide.widen(np.where(np.isfinite(peak), peak, np.zeros_like(peak)))
 
-    def terms_below_the_peak(block: Array, shift: Array) -> Array:
-        terms = wide.exp(wide.widen(block) - wide.widen(shift))
-        terms[block == shift] = 0
-        return wide.add(terms, axes)
+    def terms(block: Array, shift: Array, with_peak: bool = True) -> Array:
+        below = wide.widen(block) - shift
+        return wide.add(wide.exp(below if with_peak else np.where(below < 0, below, -np.inf)), axes)
 
-    # The peak's own term, 1, would swamp tiny ones, so it goes to log1p.
-    peaks = by_inputs(lambda block, shift: wide.add(block == shift, axes, np.int64), x, axes, shift)
-    rest = by_inputs(terms_below_the_peak, x, axes, shift) + (peaks - 1)
-    return np.asarray(wide.widen(shift) + wide.log1p(rest))
+    total = by_inputs(terms, x, axes, shift)
+    log = wide.log(total)
+    if x.dtype != np.float64 and (swamped := (log >= 0) & (log < 2**-16)).any():
+        # In float64, the peak's own term of 1 has rounded away the digits of the others.
+        others = by_inputs(partial(terms, with_peak=False), x, axes, shift)
+        log = np.where(swamped, np.log1p(others), log)
+    return np.asarray(shift + log)
 
 
 def _integer_log_sum_exp(x: Array, axes: Axes, peak: Array) -> Array:

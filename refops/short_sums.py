@@ -46,7 +46,9 @@ def _sum_rows(x: Array, peak: int) -> Array:
         folded = _add(x[:, : rows * abreast].reshape(outer, rows, -1), _holding(rows * peak))
         total = _sum_rows(folded.reshape(outer, abreast, inner), rows * peak)
         return np.add(total, _sum_rows(x[:, rows * abreast :], peak), dtype=dtype)
-    if inner <= FEW_COLUMNS and x.size > SMALL and (inner > 1 or n < LONG_ROW):
+    if inner == 1 and 2 <= n <= 4:
+        return _add_shifted(x, dtype)
+    if inner <= FEW_COLUMNS and x.size > SMALL and n * inner < 8 * LONG_ROW:
         return _multiply_by_ones(x, dtype, np.float32 if n * peak <= 2**24 else np.float64)
     return _add(x, dtype)
 
@@ -57,12 +59,25 @@ def _add(x: Array, dtype: Any) -> Array:
     return np.asarray(np.einsum("onc->oc", x, dtype=dtype, casting="unsafe"))
 
 
+def _add_shifted(x: Array, dtype: Any) -> Array:
+    """Sum the run of n that starts at every element, in long loops, and keep every nth sum."""
+    outer, n, _ = x.shape
+    total = np.empty((outer, 1), dtype)
+    for (some,) in blocks((outer,), 2**16 // n):
+        flat = x[some].astype(dtype).ravel()
+        runs = flat[n - 1 :] + flat[: 1 - n]
+        for shift in range(1, n - 1):
+            runs += flat[shift : shift + len(runs)]
+        total[some, 0] = runs[::n]
+    return total
+
+
 def _multiply_by_ones(x: Array, dtype: Any, exact_float: Any) -> Array:
     """A matrix product is the one loop of NumPy that is quick on short rows."""
     outer, n, inner = x.shape
     ones = np.tile(np.eye(inner, dtype=exact_float), (n, 1))
     total = np.empty((outer, inner), dtype)
-    for (some,) in blocks((outer,), 2**16 // (n * inner)):
+    for (some,) in blocks((outer,), 2**17 // (n * inner)):
         total[some] = x[some].astype(exact_float).reshape(-1, n * inner) @ ones
     return total
 

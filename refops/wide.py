@@ -14,7 +14,7 @@ import numpy as np
 
 from .blocks import by_inputs
 from .dtypes import Array, integer_range, is_numpy_type, kind_of
-from .shapes import Axes, as_rows, kept_shape, reduced_count
+from .shapes import Axes, kept_shape, reduced_count
 from .short_sums import short_sums
 
 # A float64 has at most 767 significant digits, so a sum that is a tie stays one.
@@ -99,11 +99,12 @@ def product(x: Array, axes: Axes) -> Array:
         return _multiply(x, axes, x.dtype)
     if x.dtype == np.float64:
         return by_inputs(lambda block: _multiply(decimals(block), axes), x, axes, join=np.multiply)
-    try:
-        with np.errstate(over="raise", under="raise"):
-            return _multiply(x, axes, np.float64)
-    except FloatingPointError:
-        return _product_of_fractions(as_rows(x, axes)).reshape(kept_shape(x.shape, axes))
+    exponent = np.zeros(kept_shape(x.shape, axes), np.int64)
+    for axis in axes:
+        while x.shape[axis] != 1:  # multiply a few at a time, and set the exponents aside
+            x, exponents = np.frexp(_partial_products(x.swapaxes(0, axis)).swapaxes(0, axis))
+            exponent += add(exponents, axes, np.int64)
+    return np.asarray(np.ldexp(x.astype(np.float64), exponent.clip(-4096, 4096).astype(np.int32)))
 
 
 def sqrt(wide: Array) -> Array:
@@ -120,10 +121,6 @@ def log(wide: Array) -> Array:
     return each(_FUNCTIONS.ln, wide) if wide.dtype == object else np.log(wide)
 
 
-def log1p(wide: Array) -> Array:
-    return log(wide + 1) if wide.dtype == object else np.log1p(wide)
-
-
 def _squares(x: Array, dtype: type) -> Array:
     wide: Array = x.astype(dtype)
     return np.asarray(np.multiply(wide, wide, out=wide))
@@ -134,14 +131,16 @@ def _multiply(x: Array, axes: Axes, dtype: Any = None) -> Array:
     return np.asarray(np.multiply.reduce(x, axes, dtype, keepdims=True, initial=one))
 
 
-def _product_of_fractions(rows: Array) -> Array:
-    """Set the exponents aside. 512 fractions, each 1/2 or more, cannot underflow float64."""
-    exponent = np.zeros((len(rows), 1), np.int64)
-    while rows.shape[1] > 1:
-        rows, exponents = np.frexp(rows)
-        exponent += add(exponents, (1,), np.int64)
-        rows = np.multiply.reduceat(rows, np.arange(0, rows.shape[1], 512), 1, np.float64)
-    return np.asarray(np.ldexp(rows, np.clip(exponent, -4096, 4096).astype(np.int32)))
+def _partial_products(rows: Array, count: int = 64) -> Array:
+    """Multiply `count` rows into one. Should that leave the range of float64, four cannot."""
+    whole = len(rows) // count
+    groups = rows[: whole * count].reshape(count, whole, *rows.shape[1:])
+    try:
+        with np.errstate(over="raise", under="raise"):
+            rest = _multiply(rows[whole * count :], (0,), np.float64)
+            return np.concatenate([_multiply(groups, (0,), np.float64)[0], rest])
+    except FloatingPointError:
+        return _partial_products(rows, 4)
 
 
 def _float64_total(x: Array, axes: Axes) -> Array:

@@ -1,4 +1,4 @@
-"""The integer steps that kernels are made of. Arrays are int64, so only `wrap` overflows."""
+"""The integer steps that kernels are made of. Products are int64, and only `wrap` overflows."""
 
 import math
 from typing import NamedTuple
@@ -29,7 +29,7 @@ def quantize_multiplier(real: float) -> Multiplier:
 
 def wrap(x: Array, dtype: DTypeLike = np.int32) -> Array:
     """Keep the bits that fit in `dtype`."""
-    return np.asarray(x.astype(dtype), np.int64)
+    return np.asarray(x, dtype)
 
 
 def shift_ties_up(x: Array, bits: int) -> Array:
@@ -38,8 +38,8 @@ def shift_ties_up(x: Array, bits: int) -> Array:
 
 
 def shift_ties_away(x: Array, bits: int) -> Array:
-    """x / 2**bits to the nearest, ties away from zero."""
-    return shift_ties_up(x - (x < 0), bits) if bits else x
+    """x / 2**bits to the nearest, ties away from zero: a negative x is made 1 smaller first."""
+    return shift_ties_up(x + (x >> 63), bits) if bits else x
 
 
 def scale_rounding_twice(x: Array, by: Multiplier) -> Array:
@@ -55,17 +55,21 @@ def scale_rounding_twice_up(x: Array, by: Multiplier) -> Array:
 def scale_rounding_once(x: Array, by: Multiplier) -> Array:
     """Round the 64-bit product once, ties up. The multiplier saturates below 2**30."""
     mantissa, exponent = by if by.exponent <= 30 else (2**31 - 1, 30)
-    return wrap(shift_ties_up(x * mantissa, 31 - exponent))
+    return wrap(shift_ties_up(_times(x, mantissa), 31 - exponent))
 
 
 def scale_by_16_bits(x: Array, by: Multiplier) -> Array:
     """For a 48-bit x: round the mantissa to 15 bits, then the product once, ties up."""
     require(by.exponent < 15, "a multiplier of 2**14 or more needs an undefined shift")
     mantissa = min((by.mantissa + 2**15) >> 16, 2**15 - 1)
-    return wrap(shift_ties_up(x * mantissa, 15 - by.exponent))
+    return wrap(shift_ties_up(_times(x, mantissa), 15 - by.exponent))
 
 
 def _high_product(x: Array, by: Multiplier) -> Array:
     require(by.exponent < 32, "a multiplier of 2**31 or more needs an undefined shift")
-    shifted = wrap(x << by.exponent) if by.exponent > 0 else x
-    return shift_ties_up(shifted * by.mantissa, 31)
+    shifted = wrap(_times(x, 2**by.exponent)) if by.exponent > 0 else x
+    return shift_ties_up(_times(shifted, by.mantissa), 31)
+
+
+def _times(x: Array, factor: int) -> Array:
+    return np.asarray(np.multiply(x, factor, dtype=np.int64))

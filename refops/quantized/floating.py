@@ -25,7 +25,7 @@ def add_half_and_truncate(x: Array) -> Array:
 
 def to_int32(x: Array) -> Array:
     """Truncate as x86 does: NaN, and whatever does not fit, becomes the lowest int32."""
-    return np.where(np.abs(x) < 2.0**31, x, f32(-(2**31))).astype(np.int64)
+    return np.where(np.abs(x) < 2.0**31, x, f32(-(2**31))).astype(np.int32)
 
 
 def multiply_add(a: Array | f32, b: f32, c: f32) -> Array:

@@ -64,22 +64,24 @@ class Problem:
         def compute(sums: Array) -> Array:
             return self.saturate(formula(sums.astype(np.int64)))
 
+        return by_outputs(self._tabulated(compute), self.sums, (), self.dtype)
+
+    def _tabulated(self, compute: Callable[[Array], Array]) -> Callable[[Array], Array]:
+        """Where many outputs must share a sum, looking it up is quicker."""
         if self.sums.size > SMALL:
             least, most = int(self.sums.min()), int(self.sums.max())
-            if most - least < self.sums.size // 2:  # many outputs share a sum: tabulate
+            if most - least < self.sums.size // 2:
                 table = by_outputs(compute, np.arange(least, most + 1), (), self.dtype)
-                return by_outputs(
-                    lambda sums: table.take(np.subtract(sums, least, dtype=np.intp), mode="wrap"),
-                    self.sums,
-                    (),
-                    self.dtype,
-                )
-        return by_outputs(compute, self.sums, (), self.dtype)
+                return lambda sums: table.take(np.subtract(sums, least, dtype=np.intp), mode="wrap")
+        return compute
 
     def saturate(self, values: Array) -> Array:
         """Clamp whole numbers to the stored type. NaN goes to its lowest value."""
         lowest, highest = integer_range(self.dtype)
-        return np.asarray(np.fmin(np.fmax(values, lowest), highest), self.dtype)
+        if values.dtype.kind == "f":
+            values = np.fmax(values, lowest)
+        bound = values.dtype.type
+        return np.asarray(values.clip(bound(lowest), bound(highest)), self.dtype)
 
 
 Kernel: TypeAlias = Callable[[Problem], Array]

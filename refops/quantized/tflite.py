@@ -42,9 +42,9 @@ def is_spatial_mean(p: Problem) -> bool:
 
 def spatial_mean(p: Problem, scale: Scaling) -> Array:
     """Scale the raw sum. The input's zero point is scaled and rounded on its own."""
-    offset = to_int32(add_half_and_truncate(np.asarray(f32(p.z_in) * p.s_in / p.s_out)))
+    offset = to_int32(add_half_and_truncate(np.array([f32(p.z_in) * p.s_in / p.s_out])))
     by = quantize_multiplier(float(p.s_in / (f32(p.n) * p.s_out)))
-    return p.from_sums(lambda sums: wrap(scale(wrap(sums), by) + (p.z_out - int(offset))))
+    return p.from_sums(lambda sums: wrap(scale(wrap(sums), by) + (p.z_out - offset)))
 
 
 def optimized_mean(p: Problem) -> Array:
@@ -59,7 +59,7 @@ def float_sum(p: Problem, sums: Array, mul_add: MultiplyAdd = multiply_add) -> A
     """Scale the raw sums in float32, with the input's zero point as a bias. Not yet clamped."""
     ratio = p.s_in / p.s_out
     bias = f32(-p.z_in) * ratio * f32(p.n)
-    return wrap(to_int32(round_away(mul_add(wrap(sums), ratio, bias))) + p.z_out)
+    return to_int32(round_away(mul_add(wrap(sums), ratio, bias))) + p.z_out
 
 
 def optimized_sum(p: Problem, mul_add: MultiplyAdd = multiply_add) -> Array:
