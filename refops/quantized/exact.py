@@ -1,11 +1,13 @@
 """The true result: rational arithmetic, one rounding with ties away from zero, and a clamp."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
 
 from ..dtypes import Array
 from ..reduce import reduce_max, reduce_min
+from ..shapes import as_rows
 from .problem import Problem
 
 
@@ -15,9 +17,14 @@ def mean_or_sum(p: Problem) -> Array:
 
 
 def prod(p: Problem) -> Array:
-    factors = (p.x.astype(np.int32) - p.z_in).astype(object)
-    products = np.multiply.reduce(factors, p.axes, keepdims=True, initial=1)
-    return p.saturate(_scale(products, _fraction(p.s_in) ** p.n / _fraction(p.s_out)) + p.z_out)
+    """A long product has millions of digits, so one that must vanish or saturate is not formed."""
+    factors = as_rows(p.x, p.axes).astype(np.int32) - p.z_in
+    bits = np.log2(np.abs(factors)).sum(1) + p.n * math.log2(p.s_in) - math.log2(p.s_out)
+    steps = np.sign(factors).prod(1) * np.where(bits > 0, 2**17, 0)
+    if (in_reach := (bits > -2) & (bits < 17)).any():
+        products = np.multiply.reduce(factors[in_reach].astype(object), 1, initial=1)
+        steps[in_reach] = _scale(products, _fraction(p.s_in) ** p.n / _fraction(p.s_out))
+    return p.saturate(steps + p.z_out)
 
 
 def max_or_min(p: Problem) -> Array:

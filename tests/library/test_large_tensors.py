@@ -66,6 +66,11 @@ def test_many_rows_give_what_each_gives_alone(arithmetic, op, dtype, n):
     np.testing.assert_array_equal(op(np.tile(rows, (700, 1)), *arguments), np.tile(alone, 700))
 
 
+def test_a_long_quantized_product_vanishes_saturates_or_is_exact():
+    x = np.int8([1, 2, 4, -4])[:, None].repeat(20001, 1)
+    assert refops.quantized_prod(x, (0.5, 0), (0.1, 3), 1).tolist() == [3, 13, 127, -128]
+
+
 def peak_memory(call):
     tracemalloc.start()
     try:

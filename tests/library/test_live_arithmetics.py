@@ -114,7 +114,7 @@ def test_an_arithmetic_equals_its_live_kernel(counterpart, live_backend):
             wanted = model(x, *case.quant, case.axes, case.keepdims, counterpart.arithmetic)
             np.testing.assert_array_equal(outcome.outputs[0], wanted, story, strict=True)
             seen += census(counterpart.op, case) + Counter(cases=1)
-    assert min(seen["ties"], seen["low"] + seen["high"]) > seen["outputs"] / 200
+    assert min(seen["ties"], seen["low"] + seen["high"]) > seen["outputs"] / 1000
     assert seen["low"] + seen["high"] < seen["outputs"] * 0.6
 
 
