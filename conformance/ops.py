@@ -22,7 +22,17 @@ class Op(NamedTuple):
     quantized_dtypes: tuple[str, ...] = ()
     family: Literal["reduce", "arg", "split", "squeeze"] = "reduce"
     # The data on which a result says most.
-    data: Literal["terms", "factors", "positive", "exponents", "ranked", "truths", "any"] = "terms"
+    data: Literal[
+        "terms",
+        "averaged",
+        "squared",
+        "factors",
+        "positive",
+        "exponents",
+        "ranked",
+        "truths",
+        "any",
+    ] = "terms"
     # What a correct kernel may give. Without these, the exact value only.
     float_bound: Callable[[floats.Terms], floats.Bound] | None = None
     integer_bound: Callable[[integers.Terms], integers.Bound] | None = None
@@ -32,7 +42,7 @@ class Op(NamedTuple):
 OPS = {op.name: op for op in (
     Op("reduce_sum", "ReduceSum", "SUM", (*_NUMBERS, "float16"), _QUANTIZED,
        float_bound=floats.of_sum, integer_bound=integers.of_sum),
-    Op("reduce_mean", "ReduceMean", "MEAN", (*_NUMBERS, "float16"), _QUANTIZED,
+    Op("reduce_mean", "ReduceMean", "MEAN", (*_NUMBERS, "float16"), _QUANTIZED, data="averaged",
        float_bound=floats.of_mean, integer_bound=integers.of_mean),
     Op("reduce_prod", "ReduceProd", "REDUCE_PROD", _NUMBERS, _QUANTIZED, data="factors",
        float_bound=floats.of_prod, integer_bound=integers.of_prod),
@@ -40,9 +50,9 @@ OPS = {op.name: op for op in (
     Op("reduce_min", "ReduceMin", "REDUCE_MIN", _ORDERED, _QUANTIZED, data="ranked"),
     Op("reduce_l1", "ReduceL1",
        float_bound=floats.of_l1, integer_bound=integers.of_l1),
-    Op("reduce_l2", "ReduceL2",
+    Op("reduce_l2", "ReduceL2", data="squared",
        float_bound=floats.of_l2, integer_bound=integers.of_l2),
-    Op("reduce_sum_square", "ReduceSumSquare",
+    Op("reduce_sum_square", "ReduceSumSquare", data="squared",
        float_bound=floats.of_sum_square, integer_bound=integers.of_sum_square),
     Op("reduce_log_sum", "ReduceLogSum", data="positive",
        float_bound=floats.of_log_sum, integer_bound=integers.of_logarithm),

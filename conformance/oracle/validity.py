@@ -13,6 +13,13 @@ from ..formats import onnx_schema
 from ..ops import OPS
 from ..problem import Problem
 
+# Fields of a case, and the ONNX attributes that the first operator versions lack.
+LATER_ATTRIBUTES = {
+    "noop": "noop_with_empty_axes",
+    "last": "select_last_index",
+    "parts": "num_outputs",
+}
+
 
 def violations(case: Case) -> Iterator[str]:
     """Rules that the case breaks, beyond its dialect's rules for axes and shapes."""
@@ -22,6 +29,11 @@ def violations(case: Case) -> Iterator[str]:
             yield f"{op.onnx} does not take {dtype} in opset {case.opset}"
         if case.index_type not in (None, "int64"):
             yield f"axes and sizes must be int64, not {case.index_type}"
+        for field, name in LATER_ATTRIBUTES.items():
+            if getattr(case, field) is not None and name not in onnx_schema.attributes(
+                op, case.opset
+            ):
+                yield f"{op.onnx} has no attribute {name} in opset {case.opset}"
         return
     allowed = ("int32", "int64") if op.family == "arg" else (dtype,)
     if case.output_type not in (None, *allowed):
