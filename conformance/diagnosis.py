@@ -2,52 +2,62 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from .trial import Trial
 
-UNKNOWN = "cause unknown"
-_EXPLAINED_FROM = 40  # of a kind's smallest cases
+_SCREENED_WITH = 24  # of a kind's smallest cases, which rule most explanations out cheaply
+_CONVINCING = 5  # failing cases; fewer may fit a model by chance, so passes must fit it too
 
 
-def kind_of(trial: Trial) -> tuple[str, ...]:
+def subject_of(trial: Trial) -> tuple[str, str]:
+    case = trial.case
+    return case.op, "quantized " * bool(case.quant) + case.input.dtype
+
+
+def failure_kind(trial: Trial) -> tuple[str, str, str]:
     """Failures of one kind probably share a cause."""
-    case, symptom = trial.case, trial.judgement.symptom
+    (op, dtype), symptom = subject_of(trial), trial.judgement.symptom
     if symptom in ("off-by-one", "wrong-value"):
-        return case.op, "value", "q" * bool(case.quant) + case.input.dtype
+        return op, "value", dtype
     if symptom == "accepted":
-        return case.op, symptom, _without_numbers(trial.expected.why)
-    return case.op, str(symptom), _without_numbers(trial.judgement.detail)
+        return op, symptom, f"accepts an invalid model: {_without_numbers(trial.expected.why)}"
+    return op, str(symptom), _without_numbers(trial.judgement.detail)[:160]
 
 
-def kinds(failures: Iterable[Trial]) -> list[list[Trial]]:
-    """Each with its smallest case first."""
-    groups = defaultdict(list)
+def causes(
+    failures: Iterable[Trial], passes: Sequence[Trial] = ()
+) -> Iterator[tuple[str, list[Trial]]]:
+    """Each cause with its failures, the smallest first. A cause may come more than once."""
+    kinds = defaultdict(list)
     for trial in sorted(failures, key=lambda trial: (trial.case.input.size, trial.case.id)):
-        groups[kind_of(trial)].append(trial)
-    return [groups[kind] for kind in sorted(groups)]
+        kinds[failure_kind(trial)].append(trial)
+    for (op, symptom, text), kind in sorted(kinds.items()):
+        if symptom != "value":
+            yield f"{op}: {text}", kind
+            continue
+        peers = [trial for trial in passes if subject_of(trial) == (op, text)]
+        prefix = "quantized " * text.startswith("quantized") + op
+        if explanation := _explanation(kind, peers):
+            yield f"{prefix}: {explanation}", kind
+        else:
+            yield f"{op} of {text}: wrong values, cause unknown", kind
 
 
-def explanation(kind: list[Trial]) -> str | None:
-    """The fault model that reproduces every observed output of a kind of wrong values."""
-    from .causes import explain
+def _explanation(kind: list[Trial], passes: list[Trial]) -> str | None:
+    try:
+        from .causes import explain
+    except ImportError:  # TEMPORARY
+        return None
 
+    if len(kind) < _CONVINCING:
+        if not passes:
+            return None
+        kind = kind + passes
     observed = [(trial.case, trial.outcome.outputs) for trial in kind]
-    # Most models are ruled out by the small cases, and cheaply.
-    if len(kind) > _EXPLAINED_FROM and not explain(observed[:_EXPLAINED_FROM]):
+    if len(observed) > _SCREENED_WITH and not explain(observed[:_SCREENED_WITH]):
         return None
     return explain(observed)
-
-
-def cause(kind: list[Trial]) -> str:
-    first = kind[0]
-    op, symptom, text = kind_of(first)
-    if symptom == "value":
-        dtype = "quantized " * bool(first.case.quant) + first.case.input.dtype
-        return f"{op} of {dtype}: {explanation(kind) or f'wrong value, {UNKNOWN}'}"
-    if symptom == "accepted":
-        return f"{op}: accepts an invalid model: {text}"
-    return f"{op}: {text[:160]}"
 
 
 def _without_numbers(text: str) -> str:

@@ -10,13 +10,13 @@ class Progress:
     def __init__(self, bars: Any = None) -> None:
         self._bars = bars
 
-    def task(self, name: str, total: int) -> Callable[[], None]:
-        """Returns the function that counts one more case as done."""
+    def task(self, name: str, total: int) -> Callable[[int], None]:
+        """Returns the function that counts more cases as done."""
         if self._bars is None:
             print(f"{name}: {total} cases", file=sys.stderr)
-            return lambda: None
+            return lambda done: None
         task = self._bars.add_task(name, total=total)
-        return lambda: self._bars.advance(task)
+        return lambda done: self._bars.advance(task, done)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from .judge import Outcome
 from .ops import OPS
 from .progress import Progress, progress_bars
 from .reports.model import BackendReport, Report, Result
-from .reports.stamp import new_report
+from .reports.stamp import backend_report, new_report
 from .selection import Filters
 from .trial import Trial, confirm
 
@@ -122,30 +122,22 @@ def _run_backend(
             suspects[index] = trial
         else:
             fingerprinter.add(*trial[:3])
-        advance()
+        advance(1)
         return result_of(trial)
 
     results = pool.map([entry.case for entry in entries], finish)
     indices = sorted(suspects)
     retried = confirm(pool, [suspects[index] for index in indices]) if indices else []
-    causes: dict[str, str] = {}
-    for kind in diagnosis.kinds(trial for trial in retried if trial.failing):
-        causes |= dict.fromkeys((trial.case.id for trial in kind), diagnosis.cause(kind))
+    kinds = diagnosis.causes(trial for trial in retried if trial.failing)
+    causes = {trial.case.id: cause for cause, kind in kinds for trial in kind}
     for index, trial in zip(indices, retried, strict=True):
         results[index] = result_of(trial)
         results[index].cause = causes.get(trial.case.id, "")
         fingerprinter.add(*trial[:3])
 
-    report = BackendReport(
-        name=name,
-        version=pool.description.version,
-        machine=pool.description.machine,
-        arguments=list(pool.backend.arguments),
-        baseline=baseline.label,
-        unstable=[trial.case.id for trial in retried if not trial.failing],
-        fingerprints=fingerprinter.result(),
-        results=results,
-    )
+    report = backend_report(pool, results)
+    report.baseline, report.fingerprints = baseline.label, fingerprinter.result()
+    report.unstable = [trial.case.id for trial in retried if not trial.failing]
     _mark(report, known)
     report.notices = [*baseline.notices, *_remarks(report, baseline, loaded, plan.filters)]
     return report

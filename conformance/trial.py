@@ -1,6 +1,6 @@
 """Cases on a backend, judged. A failure counts only if it repeats in a fresh worker."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .backends.pool import Lane, Pool
@@ -8,8 +8,7 @@ from .case import Case
 from .expected import Expected
 from .judge import FAILING, Judgement, Outcome, judge
 
-_CONFIRM_ALL_UP_TO = 100
-_SAMPLE = 24
+_SAMPLE = 25
 
 
 class Trial(NamedTuple):
@@ -27,12 +26,11 @@ class Trial(NamedTuple):
         return self.judgement.verdict in FAILING
 
 
-def confirm(
-    pool: Pool, suspects: Sequence[Trial], advance: Callable[[], None] = lambda: None
-) -> list[Trial]:
+def confirm(pool: Pool, suspects: Sequence[Trial], sample_size: int = _SAMPLE) -> list[Trial]:
     """What each failure comes to in a worker that no other case can have corrupted.
 
-    Of hundreds, a sample is tried, and the rest only if one of the sample does not repeat.
+    Of more than four times `sample_size`, a sample is tried,
+    and the rest only if one of the sample does not repeat.
     """
     trials = list(suspects)
 
@@ -45,13 +43,12 @@ def confirm(
                 if not trials[index].failing:
                     break
                 lane.renew()
-            advance()
 
     everything = range(len(trials))
-    stride = 1 if len(trials) <= _CONFIRM_ALL_UP_TO else len(trials) // _SAMPLE
+    stride = 1 if len(trials) <= 4 * sample_size else len(trials) // sample_size
     # A few crashes must not hide among many wrong values.
     crashes = [i for i in everything if trials[i].judgement.verdict != "fail"]
-    sample = sorted({*everything[::stride], *crashes[:: 1 + len(crashes) // _SAMPLE]})
+    sample = sorted({*everything[::stride], *crashes[:: 1 + len(crashes) // sample_size]})
     pool.share(sample, retry)
     if not all(trials[index].failing for index in sample):
         pool.share(sorted(set(everything) - set(sample)), retry)

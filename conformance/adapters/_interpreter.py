@@ -17,7 +17,8 @@ _RESOLVERS = {
     "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     "xnnpack": "AUTO",
 }
-_NO_KERNEL_FOR_TYPE = "Unsupported quantized data type|is_supported_type|currently not supported"
+_NO_KERNEL = "Unsupported quantized data type|is_supported_type|currently not supported"
+_BUILT_IN_FAILED = r"Node number 0 \("  # the model's own node failed, not a delegate's
 _STRAY_BYTE = 0x5A
 
 
@@ -37,9 +38,11 @@ class Interpreters:
         self, model: bytes, inputs: list[Array], variant: str, threads: int = 1, **_: Any
     ) -> list[Array]:
         delegated = variant == "xnnpack" or self.delegates
-        # The built-in kernels take float16 only where they copy it, and often do not say why not.
-        no_kernel = "" if inputs[0].dtype == np.float16 and not delegated else _NO_KERNEL_FOR_TYPE
-        with unsupported_if(no_kernel):
+        if delegated:
+            limits = _BUILT_IN_FAILED
+        else:  # the built-in kernels have no float16, and often do not say that this is why
+            limits = _NO_KERNEL if inputs[0].dtype != np.float16 else _BUILT_IN_FAILED
+        with unsupported_if(limits):
             interpreter = self.api.Interpreter(
                 model_content=model,
                 experimental_op_resolver_type=self.api.OpResolverType[_RESOLVERS[variant]],
@@ -49,11 +52,13 @@ class Interpreters:
             interpreter.allocate_tensors()
             if delegated and interpreter._get_ops_details()[-1]["op_name"] != "DELEGATE":
                 raise NotImplementedError("the delegate did not take the node")
-            outputs = [detail["index"] for detail in interpreter.get_output_details()]
-            for index in outputs:  # so that an output that is never written cannot pass by luck
+            outputs = interpreter.get_output_details()
+            for output in outputs:  # so that one that is never written cannot pass by luck
+                stray = np.empty(output["shape"], output["dtype"])
+                stray.reshape(-1).view(np.uint8).fill(_STRAY_BYTE)
                 with suppress(ValueError):  # it has no memory yet, if its shape is not known
-                    interpreter.tensor(index)().reshape(-1).view(np.uint8)[:] = _STRAY_BYTE
+                    interpreter.set_tensor(output["index"], stray)
             for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
                 interpreter.set_tensor(detail["index"], array)
             interpreter.invoke()
-        return [interpreter.get_tensor(index) for index in outputs]
+        return [interpreter.get_tensor(output["index"]) for output in outputs]

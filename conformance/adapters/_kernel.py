@@ -23,12 +23,17 @@ class BareKernel:
 
     def __init__(self, module: Any) -> None:
         self.module = module
+        self.functions = [
+            name
+            for name in dir(module)
+            if (name.startswith(_PREFIXES) or name in ("split", "squeeze"))
+            and callable(getattr(module, name))
+        ]
 
     @classmethod
     def of(cls, module: Any) -> BareKernel | None:
-        names = [name for name in dir(module) if callable(getattr(module, name))]
-        found = any(name.startswith(_PREFIXES) or name in ("split", "squeeze") for name in names)
-        return cls(module) if found else None
+        kernel = cls(module)
+        return kernel if kernel.functions else None
 
     def run(self, model: bytes, inputs: list[Array], node: dict[str, Any], **options: Any) -> Any:
         name, arguments = node["function"], node["arguments"]

@@ -37,15 +37,19 @@ class Adapter:
             "version": str(version or "unknown"),
             "machine": platform.machine(),
             "wants_node": self.wants_node,
-            "bare": isinstance(backend, BareKernel),
+            "kind": {BareKernel: "kernel", StandardBackend: "standard"}.get(type(backend), "plain"),
+            "functions": backend.functions if isinstance(backend, BareKernel) else [],
         }
+
+    def call(self, model: bytes, inputs: list[Any], node: Any) -> Any:
+        extra = {"node": node} if self.wants_node else {}
+        return self.run(model, inputs, **self.options, **extra)
 
     def answer(self, model: bytes, packed: list[Packed], node: Any) -> tuple[str, Any, str]:
         """The fields of an Outcome."""
         try:
             inputs = [unpack(array) for array in packed]
-            extra = {"node": node} if self.wants_node else {}
-            outputs = self.run(model, list(inputs), **self.options, **extra)
+            outputs = self.call(model, list(inputs), node)
         except NotImplementedError as error:
             return "unsupported", [], str(error)
         except Ended as error:

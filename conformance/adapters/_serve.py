@@ -18,7 +18,7 @@ from ._wire import GREETING, receive, send
 def main() -> None:
     requests, replies = _take_standard_streams()
     threading.Thread(target=_end_with_parent, args=[requests], daemon=True).start()
-    _silence_telemetry()
+    silence_telemetry()
     replies.write(GREETING)
     replies.flush()
     source, options = receive(requests)
@@ -56,7 +56,7 @@ def _end_with_parent(requests: IO[bytes]) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _silence_telemetry() -> None:
+def silence_telemetry() -> None:
     """For users' backends too, since most wrap one of these runtimes."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     modules: Any = sys.modules

@@ -57,7 +57,9 @@ class Pool:
         return self._description
 
     def takes(self, case: Case, valid: bool) -> bool:
-        if self.description.bare:  # it has no model to refuse, and rounds as a kernel does
+        if (
+            self.description.kind == "kernel"
+        ):  # it has no model to refuse, and rounds as a kernel does
             return valid and not (case.quant and case.format == "onnx")
         return case.format in self.description.formats
 
@@ -130,10 +132,10 @@ class Pool:
             self._idle.append(lane.worker)
 
     def request(self, case: Case) -> Any:
-        if self.description.bare:
-            return b"", [pack(case.input.array())], _node(case)
+        if self.description.kind == "kernel":
+            return b"", [pack(case.input.array())], node_of(case)
         content, inputs = model_of(case)
-        node = _node(case) if self.description.wants_node else None
+        node = node_of(case) if self.description.wants_node else None
         return content, [pack(array) for array in inputs], node
 
     def _start(self) -> Worker:
@@ -197,7 +199,7 @@ def _outcome(reply: Reply) -> Outcome:
     return Outcome(kind, [unpack(output) for output in outputs], message)
 
 
-def _node(case: Case) -> dict[str, Any]:
+def node_of(case: Case) -> dict[str, Any]:
     """The case without its data, for adapters that need more than the model."""
     node: dict[str, Any] = {"id": case.id, "op": case.op, "format": case.format}
     node["outputs"] = case.outputs

@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..adapters import _wire
 from ..adapters._ended import describe_exit
+from ..case import Format
 from ..errors import RefopsError
 from .spec import Backend, unknown_backend
 
@@ -25,11 +26,12 @@ Reply = tuple[Any, list[Any], str]  # the fields of an Outcome, with its arrays 
 
 
 class Description(NamedTuple):
-    formats: list[str]
+    formats: list[Format]
     version: str
     machine: str
     wants_node: bool
-    bare: bool  # a kernel that takes the library's arguments and no model
+    kind: Literal["plain", "standard", "kernel"]
+    functions: list[str]  # of a bare kernel, which takes the library's arguments and no model
 
 
 class Lost(Exception):

@@ -10,6 +10,7 @@ import click
 
 from ..errors import RefopsError
 from .backends import backends
+from .compare import compare
 from .golden import golden
 from .run import run
 from .show import show
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, show, golden, backends],
+    commands=[run, compare, show, golden, backends],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="refops")

@@ -5,8 +5,9 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from ..backends.pool import Pool
 from ..selection import Filters
-from .model import FORMAT, Report
+from .model import FORMAT, BackendReport, Report, Result
 
 
 def new_report(filters: Filters, arithmetic: str) -> Report:
@@ -17,6 +18,16 @@ def new_report(filters: Filters, arithmetic: str) -> Report:
         filters=filters.arguments(),
         arithmetic=arithmetic,
         backends=[],
+    )
+
+
+def backend_report(pool: Pool, results: list[Result]) -> BackendReport:
+    return BackendReport(
+        name=pool.backend.name,
+        version=pool.description.version,
+        machine=pool.description.machine,
+        arguments=list(pool.backend.arguments),
+        results=results,
     )
 
 

@@ -38,17 +38,30 @@ def console() -> Console:
 
 def show(report: Report) -> None:
     out = console()
-    out.print(_matrix(report), soft_wrap=False)
-    out.print(_LEGEND, style="dim")
+    show_matrix(out, report)
     for backend in report.backends:
         _show_backend(out, report, backend)
     out.print()
+    show_conclusion(out, report)
+
+
+def show_matrix(out: Console, report: Report) -> None:
+    out.print(_matrix(report), soft_wrap=False)
+    out.print(_LEGEND, style="dim")
+
+
+def show_conclusion(out: Console, report: Report) -> None:
     chosen = [*report.filters, *(["--arithmetic", report.arithmetic] if report.arithmetic else [])]
     if report.shard:
         chosen += ["--shard", "/".join(map(str, report.shard))]
     if chosen:
         out.print(f"Selected with: {shlex.join(chosen)}")
-    out.print(f"refops {report.refops}, golden data {report.golden}, {report.cpu}", style="dim")
+    stamp = [
+        f"refops {report.refops}",
+        report.golden and f"golden data {report.golden}",
+        report.cpu,
+    ]
+    out.print(", ".join(filter(None, stamp)), style="dim")
     out.print(_conclusion(report), style="bold green" if report.conforms else "bold red")
 
 
@@ -90,6 +103,11 @@ def _show_backend(out: Console, report: Report, backend: BackendReport) -> None:
     fixed = [result.case for result in backend.results if result.change == "fixed"]
     _show_list(out, "worked in the baseline, and now unsupported", lost, "bold red")
     _show_list(out, "fixed; --update-baseline takes them off the baseline", fixed, "green")
+    show_habits(out, backend)
+
+
+def show_habits(out: Console, backend: BackendReport) -> None:
+    """Its instability, if any, and its fingerprint."""
     unstable = "failed, but not again in a fresh worker: an earlier case corrupts the backend"
     _show_list(out, unstable, backend.unstable, "yellow" if backend.unstable_is_known else "red")
     arithmetics = defaultdict(list)
@@ -105,7 +123,7 @@ def _show_backend(out: Console, report: Report, backend: BackendReport) -> None:
 def _show_group(out: Console, group: Group, in_full: bool) -> None:
     first = group.results[0]
     label = ("known" if group.known else "NEW") + (", off by one step" if group.off_by_one else "")
-    heading = f"  [{label}] {group.cause} ({_cases(len(group.results))})"
+    heading = f"  [{label}] {group.cause} ({cases(len(group.results))})"
     out.print(heading, style="yellow" if group.known else "bold red")
     out.print(f"      {first.case}: {first.detail}")
     if not in_full:
@@ -121,7 +139,7 @@ def _show_group(out: Console, group: Group, in_full: bool) -> None:
 
 def _show_list(out: Console, what: str, lines: list[str], style: str) -> None:
     if lines:
-        out.print(f"  {_cases(len(lines))} {what}", style=style)
+        out.print(f"  {cases(len(lines))} {what}", style=style)
     for line in lines[:_LISTED]:
         out.print(f"      {line}")
     if len(lines) > _LISTED:
@@ -138,5 +156,5 @@ def _conclusion(report: Report) -> str:
     return f"FAILED ({', '.join(failed)}): {totals}" if failed else f"OK: {totals}"
 
 
-def _cases(number: int) -> str:
+def cases(number: int) -> str:
     return f"{number} case{'s' * (number != 1)}"

@@ -1,0 +1,109 @@
+"""Cases from the nodes of a user's model."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from refops.dtypes import Array
+
+from .. import files
+from ..case import Case, Format
+from ..errors import RefopsError
+from ..formats.reading import Nodes, read_nodes
+from ..oracle.expect import expect
+from ..oracle.validity import violations
+from ..problem import Unsolvable, problem_of
+from ..selection import Filters
+from ..tensor import Tensor, name_of
+from ..translate import translate
+from . import data
+
+MAX_ELEMENTS = 2**27
+MAX_INPUT_BYTES = 2**30
+
+
+class ModelSource(NamedTuple):
+    path: Path
+    dims: dict[str, int]
+    input: Path | None
+
+
+class NodeCases:
+    """`blanks` are by node name, without data; `skipped` says why a node has none."""
+
+    def __init__(self, source: ModelSource, formats: Sequence[Format], filters: Filters) -> None:
+        self.tensor = None if source.input is None else _read_input(source.input)
+        shape = None if self.tensor is None else self.tensor.shape
+        nodes = read_nodes(source.path, source.dims, shape)
+        if self.tensor is not None:
+            _require_fit(nodes, self.tensor, source)
+        self.notes, self.skipped = nodes.notes, dict(nodes.skipped)
+        self.blanks: dict[str, Case] = {}
+        for name, case in nodes.cases.items():
+            try:
+                blank = _for_backend(case.named(name), formats)
+            except Unsolvable as error:
+                self.skipped[name] = str(error)
+                continue
+            if filters.keeps(blank, valid=True):
+                self.blanks[name] = blank
+        if not self.blanks:
+            reasons = [f"\n  {name}: {why}" for name, why in self.skipped.items()]
+            raise RefopsError(
+                f"{source.path} has no reduce, arg, split or squeeze node to check"
+                + " that passes the filters" * bool(filters.arguments())
+                + "".join(reasons[:20])
+            )
+
+    def cases(self, name: str, seed: int, count: int) -> Iterator[Case]:
+        blank = self.blanks[name]
+        if self.tensor is not None:
+            yield replace(blank, input=Tensor.of(self.tensor))
+            return
+        for number in range(count):
+            rng = Random(f"{seed}/{name}/{number}")
+            for _ in range(4):  # data that makes the case advisory would prove nothing
+                case = replace(blank, input=Tensor.of(data.fresh(rng, blank, ordinary=True)))
+                if number or not expect(case).advisory:
+                    break
+            yield case.named(f"{name}#{number}")
+
+
+def _for_backend(case: Case, formats: Sequence[Format]) -> Case:
+    try:
+        problem_of(case)
+    except Unsolvable as error:
+        raise Unsolvable(f"the node is invalid: {error}") from error
+    if violation := next(violations(case), None):
+        raise Unsolvable(f"the node is invalid: {violation}")
+    if case.input.size > MAX_ELEMENTS:
+        raise Unsolvable(f"its input has more than the limit of {MAX_ELEMENTS:,} elements")
+    spelled = case if case.format in formats else translate(case, formats[0])
+    if spelled is None:
+        raise Unsolvable(f"{formats[0]} has no such {case.op} of {case.input.dtype}")
+    return spelled
+
+
+def _read_input(path: Path) -> Array:
+    files.require_file(path, "the input", MAX_INPUT_BYTES)
+    try:
+        # Mapped, so that a header that promises more than the file holds costs no memory.
+        mapped = np.lib.format.open_memmap(path, "r")
+        return np.array(mapped, mapped.dtype.newbyteorder("="), order="C")
+    except Exception as error:  # NumPy's header parser lets many kinds through
+        raise RefopsError(f"{path} is not a .npy file of numbers: {error}") from error
+
+
+def _require_fit(nodes: Nodes, tensor: Array, source: ModelSource) -> None:
+    if len(nodes.cases) + len(nodes.skipped) > 1 or nodes.other_ops:
+        raise RefopsError(f"--input needs a model of one op, and {source.path} has more")
+    for case in nodes.cases.values():
+        if (name_of(tensor.dtype), tensor.shape) != (case.input.dtype, case.input.shape):
+            raise RefopsError(
+                f"{source.input} holds {name_of(tensor.dtype)}{list(tensor.shape)}, "
+                f"but the model takes {case.input.dtype}{list(case.input.shape)}"
+            )
