@@ -8,6 +8,7 @@ import numpy as np
 import refops
 from refops.dtypes import Array, float_format, kind_of
 from refops.quantized import NotModelled
+from refops.shapes import Axes, as_rows
 
 from ..case import Case
 from ..expected import Accepted, Expected
@@ -62,10 +63,19 @@ def _of_values(case: Case, problem: Problem, x: Array) -> Expected:
     if kind == "float" and (caveat := next(_comparison_caveats(x), None)):
         return Expected(outputs, caveat, advisory=True)
     if op.family == "arg":
+        if kind == "float" and _zeros_compete(x, problem.axes, outputs[0].value):
+            return Expected(outputs, "no specification says if -0 ties with +0", advisory=True)
         return Expected(outputs, f"the index of the {'last' if case.last else 'first'} extreme")
     signed_zero = kind == "float" and (outputs[0].value == 0).any() and np.signbit(x[x == 0]).any()
     habit = "IEEE 754 orders -0 below +0" if signed_zero else ""
     return Expected(outputs, "the result is one of the elements, or the identity", habit=habit)
+
+
+def _zeros_compete(x: Array, axes: Axes, index: Array) -> bool:
+    """Whether the extreme of some row is zero, and the row has zeros of both signs."""
+    rows = as_rows(x, axes)
+    extreme = np.take_along_axis(rows, index.reshape(-1, 1).astype(np.intp), 1)
+    return bool(((rows == 0) & (extreme == 0) & (np.signbit(rows) != np.signbit(extreme))).any())
 
 
 def _comparison_caveats(x: Array) -> Iterator[str]:

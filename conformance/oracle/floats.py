@@ -43,6 +43,7 @@ class Bound(NamedTuple):
     below: Array
     above: Array
     caveat: str = ""  # why the case can only be advisory
+    habit: str = ""  # why most kernels give the true result, though they need not
 
 
 def expect(reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Axes) -> Expected:
@@ -54,7 +55,7 @@ def expect(reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Ax
         rows = as_rows(x, axes).astype(np.float64)
         rows[~np.isfinite(rows)] = 0
         terms = Terms(rows, true.astype(np.float64), len(axes), number)
-        below, above, caveat = bound(terms)
+        below, above, caveat, habit = bound(terms)
         if caveat:  # no bound holds, so the conventional answer is one near the true result
             below, above = (np.fmin(side, np.abs(terms.v) / 16) for side in (below, above))
         lo, hi = _end(true, value, -below), _end(true, value, above)
@@ -62,8 +63,6 @@ def expect(reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Ax
         return Expected([Accepted(value, lo, hi)], caveat, advisory=True)
     if not ((lo != hi) & np.isfinite(value)).any():
         return Expected([Accepted.exactly(value)], "every order of evaluation is exact")
-    stalls = terms.n * number.roundoff >= 1 and terms.m.max() * number.roundoff >= 1
-    habit = "most kernels accumulate this many terms in a wider type" if stalls else ""
     return Expected([Accepted(value, lo, hi)], "any order of evaluation stays inside", habit=habit)
 
 
@@ -98,6 +97,9 @@ def _sum_error(terms: Terms, addends: Array, extra_roundings: int) -> tuple[Arra
 
 def of_sum(terms: Terms) -> Bound:
     error, caveat = _sum_error(terms, terms.x, 0)
+    stalls = terms.m.max(initial=0) * terms.format.roundoff >= 1
+    if stalls and summable(terms.x, float_format("float32")).all():
+        return Bound(error, error, caveat, "most kernels add this many terms in float32")
     return Bound(error, error, caveat)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from refops.dialects.tflite import MAX_SQUEEZE_RANK
 from refops.dtypes import integer_range, kind_of
 from refops.shapes import reduced_count
 
@@ -27,6 +28,8 @@ def violations(case: Case) -> Iterator[str]:
     if case.format == "onnx":
         if ("float32" if case.quant else dtype) not in onnx_schema.dtypes(op, case.opset):
             yield f"{op.onnx} does not take {dtype} in opset {case.opset}"
+        if case.quant and case.opset < (since := 21 if dtype == "int16" else 10):
+            yield f"DequantizeLinear takes {dtype} only from opset {since}"
         if case.index_type not in (None, "int64"):
             yield f"axes and sizes must be int64, not {case.index_type}"
         for field, name in LATER_ATTRIBUTES.items():
@@ -67,6 +70,8 @@ def _onnx_doubts(case: Case) -> Iterator[str]:
         yield "ONNX does not say whether an axis may be named twice"
     if case.opset < 11 and any(axis < 0 for axis in named):
         yield "ONNX allows negative axes only from opset 11"
+    if family == "split" and case.opset == 1 and case.axis is None:
+        yield "ONNX gives the axis a default only from opset 2"
     if family == "squeeze" and case.axes == ():
         yield "ONNX does not say whether an empty list squeezes all axes or none"
     if family == "arg" and shape and not shape[case.axis or 0]:
@@ -86,6 +91,11 @@ def _tflite_doubts(case: Case) -> Iterator[str]:
         yield "TFLite's own kernels take only int32 axes here"
     if computes and dtype in op.quantized_dtypes and not case.quant:
         yield f"TFLite does not define {op.tflite} of {dtype} without quantization"
+    if (
+        op.family == "squeeze"
+        and max(len(case.input.shape), len(case.axes or ())) > MAX_SQUEEZE_RANK
+    ):
+        yield f"TFLite's own kernel stops at {MAX_SQUEEZE_RANK} dimensions"
     if case.per_channel:
         yield "TFLite defines per-channel quantization only for weights"
     if case.quant and dtype == "int16" and any(quant.zero_point for quant in case.quant):
