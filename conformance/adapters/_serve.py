@@ -58,7 +58,7 @@ def _end_with_parent(requests: IO[bytes]) -> None:
 
 def silence_telemetry() -> None:
     """For users' backends too, since most wrap one of these runtimes."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     modules: Any = sys.modules
     for name in ("openvino.tools", "openvino.tools.ovc", "openvino_telemetry"):
         modules[name] = None
