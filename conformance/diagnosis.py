@@ -4,9 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
+import refops
+from refops.dtypes import Array
+
+from .fingerprint import prediction
+from .problem import problem_of
 from .trial import Trial
 
-_SCREENED_WITH = 24  # of a kind's smallest cases, which rule most explanations out cheaply
 _CONVINCING = 5  # failing cases; fewer may fit a model by chance, so passes must fit it too
 
 
@@ -37,27 +43,51 @@ def causes(
             yield f"{op}: {text}", kind
             continue
         peers = [trial for trial in passes if subject_of(trial) == (op, text)]
-        prefix = "quantized " * text.startswith("quantized") + op
-        if explanation := _explanation(kind, peers):
-            yield f"{prefix}: {explanation}", kind
-        else:
-            yield f"{op} of {text}: wrong values, cause unknown", kind
+        unexplained = []
+        for explanation, part in _explained_parts(kind, peers):
+            if explanation:
+                yield f"{'quantized ' * text.startswith('quantized')}{op}: {explanation}", part
+            else:
+                unexplained += part
+        if unexplained:
+            yield f"{op} of {text}: wrong values, cause unknown", unexplained
 
 
-def _explanation(kind: list[Trial], passes: list[Trial]) -> str | None:
-    try:
-        from .causes import explain
-    except ImportError:  # TEMPORARY
+def _explained_parts(
+    kind: list[Trial], passes: list[Trial]
+) -> Iterator[tuple[str | None, list[Trial]]]:
+    """One op can have two faults. They are told apart by size of error and by empty input."""
+    parts = defaultdict(list)
+    for trial in kind:
+        parts[trial.judgement.symptom if trial.case.input.size else None].append(trial)
+    whole = _explanation(kind, passes)
+    if whole or len(parts) == 1:
+        yield whole, kind
+    else:
+        yield from ((_explanation(part, passes), part) for part in parts.values())
+
+
+def _explanation(failures: list[Trial], passes: list[Trial]) -> str | None:
+    from .causes import explain
+
+    few = len(failures) < _CONVINCING
+    if not failures[-1].case.input.size or (few and not passes):
         return None
+    trials = failures + passes * few
+    return explain([(t.case, t.outcome.outputs) for t in trials]) or _other_arithmetic(trials)
 
-    if len(kind) < _CONVINCING:
-        if not passes:
-            return None
-        kind = kind + passes
-    observed = [(trial.case, trial.outcome.outputs) for trial in kind]
-    if len(observed) > _SCREENED_WITH and not explain(observed[:_SCREENED_WITH]):
-        return None
-    return explain(observed)
+
+def _other_arithmetic(trials: list[Trial]) -> str | None:
+    """Under --arithmetic, legal results fail too."""
+    for name in refops.ARITHMETICS if problem_of(trials[0].case).quant else ():
+        predictions = (prediction(name, problem_of(t.case), t.case.input.array()) for t in trials)
+        if all(map(_equal, predictions, trials)):
+            return f"matches the arithmetic {name}"
+    return None
+
+
+def _equal(predicted: Array | None, trial: Trial) -> bool:
+    return predicted is not None and np.array_equal(predicted, trial.outcome.outputs[0])
 
 
 def _without_numbers(text: str) -> str:

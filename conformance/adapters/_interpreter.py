@@ -61,4 +61,10 @@ class Interpreters:
             for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
                 interpreter.set_tensor(detail["index"], array)
             interpreter.invoke()
-        return [interpreter.get_tensor(output["index"]) for output in outputs]
+        # The binding cannot return an empty tensor whose shape came at run time.
+        return [
+            interpreter.get_tensor(output["index"])
+            if all(output["shape"])
+            else np.empty(output["shape"], output["dtype"])
+            for output in interpreter.get_output_details()
+        ]
