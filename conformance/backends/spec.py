@@ -68,7 +68,7 @@ def _resolve(spec: str, settings: Settings) -> Backend:
 
 
 def _is_built_in(spec: str) -> bool:
-    return re.split("[:=]", spec)[0].lower() in (*RUNTIMES, "command")
+    return re.split("[:=]", spec)[0].lower() in (*RUNTIMES, "command", "recorded")
 
 
 def _unnamed(spec: str, settings: Settings, folder: Path) -> Backend:
@@ -86,6 +86,8 @@ def _unnamed(spec: str, settings: Settings, folder: Path) -> Backend:
             raise RefopsError("a command is -b command:onnx or -b command:tflite, with --command")
         options = {"variant": match["variant"], "command": split_command(settings.command)}
         return replace(backend, source=".command", options=backend.options | options)
+    if spec.lower() == "recorded":
+        return replace(backend, source=".recorded")
     if match and (runtime := RUNTIMES.get(match["name"].lower())):
         return _built_in(backend, runtime, match["variant"], match["version"], settings)
     if not all(part.isidentifier() for part in spec.split(".")):

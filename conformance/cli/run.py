@@ -8,6 +8,7 @@ from . import options
 
 if TYPE_CHECKING:
     from ..backends.config import Settings
+    from ..selection import Filters
 
 
 def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -19,11 +20,26 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     return int(match[1]), int(match[2])
 
 
+def _recorded(
+    outputs: Path, specs: tuple[str, ...], settings: "Settings", filters: "Filters"
+) -> tuple[tuple[str, ...], "Settings", "Filters"]:
+    """`--outputs DIR` is `-b recorded --option outputs=DIR`, with the filters of DIR's export."""
+    from msgspec.structs import replace
+
+    from ..export.manifest import inherit_filters
+
+    if specs:
+        raise click.UsageError("--outputs takes the place of -b")
+    settings = replace(settings, options=settings.options | {"outputs": str(outputs)})
+    return ("recorded",), settings, inherit_filters(outputs, filters)
+
+
 @click.command()
 @click.option(
     "-b", "--backend", "specs", multiple=True, metavar="SPEC",
     help="NAME[:VARIANT][==VERSION], or a Python file or module.  [default: all installed]",
 )  # fmt: skip
+@click.option("--outputs", type=options.DIRECTORY, metavar="DIR", help="Judge recorded results.")
 @options.settings
 @options.filters
 @options.jobs
@@ -37,6 +53,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
 @options.golden
 def run(
     specs: tuple[str, ...],
+    outputs: Path | None,
     settings: "Settings",
     jobs: int | None,
     golden: Path | None,
@@ -49,6 +66,8 @@ def run(
     from ..backends.spec import resolve
     from ..reports import terminal
 
+    if outputs:
+        specs, settings, plan["filters"] = _recorded(outputs, specs, settings, plan["filters"])
     backends = resolve(specs, settings)
     baselines = {plan["baseline"] or backend.baseline for backend in backends}
     options.require_distinct(*baselines, *report_paths.values())

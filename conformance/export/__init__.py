@@ -1,0 +1,1 @@
+"""Golden cases as plain files, for runners that have no Python."""
