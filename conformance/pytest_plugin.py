@@ -1,1 +1,73 @@
-"""The pytest plugin."""
+"""The pytest plugin. It loads in every project, so it imports the suite only for its marker."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from .pytest_suite import RefopsCase
+
+# Properties of a test, which reach the controller under xdist, and JUnit XML.
+BACKEND, JUDGED = "refops_backend", "refops_judged"
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "refops(spec, **settings): a test for each golden case, given as the fixture refops_case",
+    )
+    if not hasattr(config, "workerinput"):  # one worker of xdist sees only some of the tests
+        config.pluginmanager.register(_NothingIsNoSuccess())
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    test = metafunc.definition
+    if "refops_case" not in metafunc.fixturenames:
+        if any(marker.name == "refops" for marker in test.own_markers):
+            pytest.fail(f"{test.name} is marked refops, but takes no refops_case", pytrace=False)
+    elif marker := test.get_closest_marker("refops"):
+        from .pytest_suite import cases_of
+
+        cases = cases_of(marker, test.path.parent, metafunc.config)
+        metafunc.parametrize("refops_case", cases, ids=[case.id for case in cases], indirect=True)
+
+
+@pytest.fixture
+def refops_case(request: pytest.FixtureRequest) -> RefopsCase:
+    """One golden case, on the backend of the refops marker. Call its check()."""
+    if not hasattr(request, "param"):
+        pytest.fail("refops_case needs @pytest.mark.refops(SPEC)", pytrace=False)
+    case: RefopsCase = request.param
+    case.properties = request.node.user_properties
+    case.properties.append((BACKEND, case.backend))
+    return case
+
+
+class _NothingIsNoSuccess:
+    """Fails a session in which a backend had tests, but ran no valid case."""
+
+    def __init__(self) -> None:
+        self.selected: set[str] = set()
+        self.judged: set[str] = set()
+        self.idle: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        for name, backend in report.user_properties:
+            if name in (BACKEND, JUDGED):
+                (self.judged if name == JUDGED else self.selected).add(str(backend))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.OK and not session.config.option.setuponly:
+            self.idle = sorted(self.selected - self.judged)
+        if self.idle:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for backend in self.idle:
+            terminalreporter.write_line(
+                f"FAILED: refops judged no valid case on {backend}: those selected are invalid "
+                "models or unsupported, or the test does not call check()",
+                red=True,
+            )

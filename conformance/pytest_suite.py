@@ -1,0 +1,190 @@
+"""What stands behind one refops marker: the steps of `refops run`, taken one test at a time."""
+
+import os
+import warnings
+from collections import Counter
+from contextlib import chdir
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pytest
+from msgspec import Meta
+from msgspec.structs import asdict
+
+import refops
+
+from . import baseline_files, describe, runner, store
+from .backends.config import Settings
+from .backends.pool import DEFAULT_TIMEOUT, Pool
+from .backends.spec import Backend, resolve, split_command
+from .errors import RefopsError
+from .pytest_plugin import JUDGED
+from .reports.model import Result
+from .reports.stamp import backend_report
+from .selection import Filters
+from .trial import Trial, confirm
+
+_SAMPLE = 25  # so many failures of a kind are confirmed, and then one in so many
+
+
+class Marker(Settings, frozen=True):
+    """The marker's arguments, named as the options of `refops run` are."""
+
+    spec: str
+    op: str | tuple[str, ...] = ()
+    dtype: str | tuple[str, ...] = ()
+    k: str = ""
+    format: Literal["onnx", "tflite"] | None = None
+    max_rank: int | None = None
+    max_elements: int | None = None
+    constant_axes: bool = False
+    valid_only: bool = False
+    baseline: str = ""
+    strict: bool = False
+    arithmetic: str = ""
+    timeout: Annotated[float, Meta(gt=0)] = DEFAULT_TIMEOUT
+    golden: str = ""
+
+    def filters(self) -> Filters:
+        ops, dtypes = ((x,) if isinstance(x, str) else x for x in (self.op, self.dtype))
+        alike = {name: value for name, value in asdict(self).items() if name in Filters._fields}
+        return Filters(ops, dtypes, self.k, **alike).checked()
+
+
+class Suite:
+    def __init__(self, marker: Marker, folders: tuple[Path, ...]) -> None:
+        """A relative path starts from the first of `folders` that has it."""
+        self.marker, self.filters = marker, marker.filters()
+        if marker.arithmetic not in ("", *refops.ARITHMETICS):
+            raise RefopsError(f"the arithmetics are {', '.join(refops.ARITHMETICS)}")
+        backend = _backend(marker, folders)
+        baseline, golden = (
+            _home(folders, path) / path if path else None
+            for path in (marker.baseline, marker.golden)
+        )
+        self.baseline = baseline_files.find(backend, baseline, alone=True, may_be_new=False)
+        # This worker ends with the block, so that fixtures run before the one that takes cases.
+        with Pool(backend, timeout=marker.timeout) as self.pool:
+            formats = self.pool.description.formats
+        loaded = list(
+            store.load(
+                golden or store.default_directory(),
+                lambda format, op: format in formats and self.filters.wants_file(format, op),
+            )
+        )
+        self.entries = [
+            entry
+            for entry in loaded
+            if self.filters.keeps(entry.case, entry.valid)
+            and self.pool.takes(entry.case, entry.valid)
+        ]
+        if not any(entry.valid for entry in self.entries):
+            raise RefopsError(f"no valid case is selected for {backend.name}")
+        self.report = backend_report(self.pool, [])
+        self.notices = [*self.baseline.notices, *self._remarks([], loaded)]
+        self._suspects: Counter[str] = Counter()
+
+    def judge(self, entry: store.Entry) -> Result:
+        case, known = entry.case, self.baseline.known
+        expected = runner.expectation(entry, self.marker.arithmetic)
+        trial = Trial.of(case, expected, self.pool.run(case))
+        suspect = trial.failing and not known.covers(case.id, trial.judgement.symptom)
+        if suspect and self._in_sample(trial):
+            (trial,) = confirm(self.pool, [trial])
+            self.report.unstable += [] if trial.failing else [case.id]
+        result = runner.result_of(trial)
+        known.mark(result)
+        if result.change == "lost" and self.baseline.built_in:
+            self._remarks([result], [])  # an older release may never have had the kernel
+        return result
+
+    def _in_sample(self, suspect: Trial) -> bool:
+        earlier = self._suspects[suspect.judgement.verdict]
+        self._suspects[suspect.judgement.verdict] += 1
+        doubtful = self.report.unstable or self.baseline.known.record.unstable
+        return bool(doubtful) or earlier < _SAMPLE or earlier % _SAMPLE == 0
+
+    def _remarks(self, results: list[Result], loaded: list[store.Entry]) -> list[str]:
+        report = backend_report(self.pool, results)
+        return runner._remarks(report, self.baseline, loaded, self.filters)
+
+
+@dataclass
+class RefopsCase:
+    """The value of the fixture `refops_case`."""
+
+    id: str
+    backend: str
+    suite: Suite = field(repr=False)
+    entry: store.Entry = field(repr=False)
+    properties: list[tuple[str, object]] = field(default_factory=list, repr=False)
+
+    def check(self) -> None:
+        """Runs the case, and fails, xfails or skips the test as its verdict says."""
+        __tracebackhide__ = True
+        try:
+            result = self.suite.judge(self.entry)
+        except RefopsError as error:
+            raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
+        self.properties.append(("refops_verdict", result.verdict))
+        if result.valid and result.verdict != "unsupported":
+            self.properties.append((JUDGED, self.backend))
+        if self.id in self.suite.report.unstable and not self.suite.baseline.known.record.unstable:
+            message = (
+                "failed, but not again in a fresh worker: an earlier case corrupts the backend"
+            )
+            pytest.fail(message, pytrace=False)
+        if result.blocks(self.suite.marker.strict):
+            pytest.fail(self._complaint(result), pytrace=False)
+        if result.known:
+            raise pytest.xfail.Exception(result.cause, pytrace=False)
+        if result.verdict == "unsupported":
+            pytest.skip(f"unsupported: {result.detail}")
+        if result.change == "fixed":
+            warnings.warn("refops: the baseline lists a case that is fixed", stacklevel=2)
+
+    def _complaint(self, result: Result) -> str:
+        headings: dict[Any, str] = {
+            "lost": f"worked in the baseline, and now unsupported: {result.detail}",
+            "fixed": "fixed; `refops run --update-baseline` takes it off the baseline",
+            "worse": f"{result.verdict}, worse than the baseline has it: {result.detail}",
+        }
+        heading = headings.get(result.change, f"{result.verdict}: {result.detail}")
+        rows = [(name, getattr(result.evidence, name, "")) for name in ("input", "got", "wanted")]
+        command = self.suite.report.command(self.id, self.suite.marker.arithmetic)
+        rows += [("again", command), ("from", str(self.suite.pool.backend.directory or ""))]
+        return f"{heading}\n{describe.aligned(rows)}"
+
+
+def cases_of(mark: pytest.Mark, test_folder: Path, config: pytest.Config) -> list[RefopsCase]:
+    try:
+        if len(mark.args) != 1:
+            raise RefopsError("the marker takes one SPEC, and then keywords")
+        given = msgspec.to_builtins({"spec": mark.args[0], **mark.kwargs}, enc_hook=os.fspath)
+        suite = Suite(msgspec.convert(given, Marker), (test_folder, config.rootpath))
+    except (RefopsError, msgspec.ValidationError, TypeError) as error:
+        raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
+    config.add_cleanup(suite.pool.close)
+    for notice in suite.notices:
+        warnings.warn(f"refops: {notice}", stacklevel=1)
+    return [RefopsCase(e.case.id, suite.pool.backend.name, suite, e) for e in suite.entries]
+
+
+def _backend(marker: Marker, folders: tuple[Path, ...]) -> Backend:
+    module = marker.spec.partition(".")[0]
+    words = [word for x in (marker.command, marker.python) if x for word in split_command(x)]
+    paths = [marker.spec] if marker.spec.lower().endswith(".py") else [module, f"{module}.py"]
+    home = _home(folders, *paths, *words, marker.delegate, str(marker.options.get("outputs", "")))
+    settings = Settings(**{name: getattr(marker, name) for name in Settings.__struct_fields__})
+    with chdir(home):
+        (backend,) = resolve([marker.spec], settings)
+    plain_runtime = backend.built_in_name and not marker.python
+    return backend if backend.directory or plain_runtime else replace(backend, directory=home)
+
+
+def _home(folders: tuple[Path, ...], *paths: str) -> Path:
+    relative = [path for path in paths if path and not Path(path).is_absolute()]
+    having = (f for f in folders if any(os.path.exists(f / path) for path in relative))  # noqa: PTH110
+    return next(having, folders[0])
