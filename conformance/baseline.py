@@ -13,7 +13,7 @@ from .judge import Symptom
 from .reports.model import Result
 from .reports.summary import smallest_first
 
-_SEVERITY: dict[Symptom | None, int] = {
+_SEVERITY: dict[Symptom, int] = {
     "off-by-one": 1,
     "refused": 2,
     "accepted": 2,
@@ -22,6 +22,10 @@ _SEVERITY: dict[Symptom | None, int] = {
     "crash": 4,
     "timeout": 4,
 }
+
+
+def is_worse(symptom: Symptom | None, than: Symptom | None) -> bool:
+    return _SEVERITY[symptom or "wrong-value"] > _SEVERITY[than or "wrong-value"]
 
 
 class Example(Struct, forbid_unknown_fields=True):
@@ -57,7 +61,7 @@ class Known:
 
     def covers(self, case: str, symptom: Symptom | None) -> bool:
         fault = self._faults.get(case)
-        return fault is not None and _SEVERITY[symptom] <= _SEVERITY[fault.cases[case]]
+        return fault is not None and not is_worse(symptom, fault.cases[case])
 
     def mark(self, result: Result) -> None:
         """Sets `known`, `change`, and the `cause` of a listed fault."""
@@ -67,7 +71,7 @@ class Known:
             worked = _holds(self._working, result.case) and result.valid
             result.change = "lost" if worked else None
         elif not result.failing:
-            result.change = "fixed" if fault else None
+            result.change, result.cause = ("fixed", fault.cause) if fault else (None, "")
         elif fault and self.covers(result.case, result.symptom):
             result.known, result.cause = True, fault.cause
         elif fault:

@@ -13,6 +13,7 @@ from .backends import backends
 from .compare import compare
 from .export import export
 from .golden import golden
+from .report import report
 from .run import run
 from .show import show
 
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, compare, show, export, golden, backends],
+    commands=[run, compare, show, report, export, golden, backends],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="refops")

@@ -3,7 +3,7 @@
 import shlex
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from ..judge import FAILING, Symptom, Verdict
 
@@ -59,6 +59,17 @@ class Fingerprint(Struct):
     steps: dict[int, int]  # outputs, by their distance from `exact`; the ends hold all beyond
 
 
+class Conditions(Struct, kw_only=True):
+    """Of a run."""
+
+    refops: str = ""  # its version
+    cpu: str = ""
+    golden: str = ""  # the digest of the golden data
+    filters: list[str] = []  # as on the command line
+    arithmetic: str = ""
+    strict: bool = False
+
+
 class BackendReport(Struct, kw_only=True):
     name: str
     version: str
@@ -69,35 +80,58 @@ class BackendReport(Struct, kw_only=True):
     unstable: list[str] = []  # cases that failed, and then did not in a fresh worker
     unstable_is_known: bool = False
     fingerprints: list[Fingerprint] = []
+    # Only `refops report` sets these three.
+    conditions: Conditions | None = None  # of the run that it came from
+    place: str = ""  # that tells it from others of its name and version
+    rerun: list[str] = []  # the `refops compare` that drew its cases
     results: list[Result]
+
+    @property
+    def runtime(self) -> str:
+        return self.name.partition("==")[0]
+
+    @property
+    def edition(self) -> str:
+        return f"{self.version}, {self.place}" if self.place else self.version
+
+    @property
+    def label(self) -> str:
+        return f"{self.runtime} ({self.edition})"
 
     @property
     def judged(self) -> bool:
         return any(result.valid and result.verdict != "unsupported" for result in self.results)
 
     def conforms(self, strict: bool) -> bool:
+        strict = strict or bool(self.conditions and self.conditions.strict)
         stable = not self.unstable or self.unstable_is_known
         return stable and not any(result.blocks(strict) for result in self.results)
 
     def command(self, case: str, arithmetic: str = "") -> str:
         """That shows one case on this backend."""
-        demanded = ["--arithmetic", arithmetic] if arithmetic else []
-        return shlex.join(
-            ["refops", "show", case, *(self.arguments or ["-b", self.name]), *demanded]
-        )
+        arithmetic = self.conditions.arithmetic if self.conditions else arithmetic
+        action = self.rerun or ["show", case, *(self.arguments or ["-b", self.name])]
+        return shlex.join(["refops", *action, *["--arithmetic", arithmetic] * bool(arithmetic)])
 
 
-class Report(Struct, kw_only=True):
+class Report(Conditions, kw_only=True):
+    """Merged from several runs, it has only the conditions that they share."""
+
     format: int
-    refops: str = ""  # its version
-    cpu: str = ""
-    golden: str = ""  # the digest of the golden data
-    filters: list[str] = []  # as on the command line
     shard: tuple[int, int] | None = None  # (i, n), counting from 1
-    arithmetic: str = ""
-    strict: bool = False
     backends: list[BackendReport]
 
     @property
     def conforms(self) -> bool:
         return all(backend.conforms(self.strict) for backend in self.backends)
+
+    def conditions_of(self, backend: BackendReport) -> Conditions:
+        return backend.conditions or convert(self, Conditions, from_attributes=True)
+
+    def selection(self, backend: BackendReport) -> str:
+        """The options that chose its cases and their verdicts."""
+        run = self.conditions_of(backend)
+        words = [*run.filters, *["--arithmetic", run.arithmetic] * bool(run.arithmetic)]
+        if self.shard:
+            words += ["--shard", "/".join(map(str, self.shard))]
+        return shlex.join(words + ["--strict"] * run.strict)

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
-from .model import Result
+from .model import Fingerprint, Report, Result
 
 Standing: TypeAlias = Literal["passed", "known", "new", "differs", "unsupported"]
 
 
 class Group(NamedTuple):
-    """Failures with one cause. Those that are off by one step never share a group with others."""
+    """Results with one cause. Those that are off by one step never share a group with others."""
 
     cause: str
     known: bool
@@ -30,17 +30,52 @@ def count(results: Iterable[Result]) -> Counter[Standing]:
     return Counter(map(standing, results))
 
 
+def off_by_one(result: Result) -> bool:
+    return result.symptom == "off-by-one"
+
+
 def smallest_first(results: Iterable[Result]) -> list[Result]:
     return sorted(results, key=lambda r: (r.evidence.elements if r.evidence else 0, r.case))
 
 
-def by_cause(results: Iterable[Result]) -> list[Group]:
+def grouped(results: Iterable[Result]) -> list[Group]:
     """New before known, and gross errors before those of one step."""
     groups = defaultdict(list)
     for result in results:
-        if result.failing:
-            groups[result.known, result.symptom == "off-by-one", result.cause].append(result)
+        cause = result.cause or f"{result.op} of {result.dtype}: {result.verdict}"
+        groups[result.known, off_by_one(result), cause].append(result)
     return [
-        Group(cause, known, off_by_one, smallest_first(members))
-        for (known, off_by_one, cause), members in sorted(groups.items())
+        Group(cause, known, near, smallest_first(members))
+        for (known, near, cause), members in sorted(groups.items())
     ]
+
+
+def by_cause(results: Iterable[Result]) -> list[Group]:
+    """The failures."""
+    return grouped(result for result in results if result.failing)
+
+
+def totals(report: Report) -> str:
+    results = [result for backend in report.backends for result in backend.results]
+    counts, near = count(results), count(filter(off_by_one, results))
+    new, known = (f" ({n} off by one step)" if n else "" for n in (near["new"], near["known"]))
+    return (
+        f"{counts['passed']} passed, {counts['new']} new failures{new}, "
+        f"{counts['known']} known{known}, "
+        f"{counts['differs']} differ, {counts['unsupported']} unsupported"
+    )
+
+
+def arithmetics(fingerprint: Fingerprint) -> str:
+    return ", ".join(fingerprint.matches) or "no known arithmetic"
+
+
+def cases(number: int) -> str:
+    return f"{number} case{'s' * (number != 1)}"
+
+
+def printable(text: str) -> str:
+    """One line without control characters, which XML forbids and terminals obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

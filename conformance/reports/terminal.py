@@ -1,15 +1,17 @@
 """The matrix and the failures, for standard output."""
 
-import shlex
 from collections import Counter, defaultdict
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from .changes import Upgrade, between_releases
 from .model import BackendReport, Report
-from .summary import Group, Standing, by_cause, count
+from .summary import Group, Standing, arithmetics, by_cause, count, printable, totals
+from .summary import cases as cases
 
 _MARKS: dict[Standing, tuple[str, str]] = {
     "passed": ("", "green"),
@@ -22,15 +24,20 @@ _LEGEND = "passed, then F new failures, k known failures, d differs (advisory), 
 _CHANGES = {
     "new": "new",
     "worse": "worse than the baseline has it",
-    "new-case": "in cases that are newer than the baseline",
+    "new-case": "in new cases, which the baseline has not seen",
 }
 _LISTED = 5  # case ids, before "and more"
 _NEW_GROUPS_IN_FULL = 30
 
 
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str("\n".join(map(printable, text.split("\n"))), **options)
+
+
 def console() -> Console:
     """Text stays text, and a log file has no width to wrap at."""
-    out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    out = _Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not out.is_terminal:
         out.width = 240
     return out
@@ -41,6 +48,8 @@ def show(report: Report) -> None:
     show_matrix(out, report)
     for backend in report.backends:
         _show_backend(out, report, backend)
+    for upgrade in between_releases(report):
+        _show_upgrade(out, upgrade)
     out.print()
     show_conclusion(out, report)
 
@@ -51,17 +60,19 @@ def show_matrix(out: Console, report: Report) -> None:
 
 
 def show_conclusion(out: Console, report: Report) -> None:
-    chosen = [*report.filters, *(["--arithmetic", report.arithmetic] if report.arithmetic else [])]
-    if report.shard:
-        chosen += ["--shard", "/".join(map(str, report.shard))]
-    if chosen:
-        out.print(f"Selected with: {shlex.join(chosen)}")
-    stamp = [
-        f"refops {report.refops}",
-        report.golden and f"golden data {report.golden}",
-        report.cpu,
-    ]
-    out.print(", ".join(filter(None, stamp)), style="dim")
+    """Merged runs may differ in their conditions, and then each line says whose it is."""
+    backends = defaultdict(list)
+    for backend in report.backends:
+        run = report.conditions_of(backend)
+        stamp = [run.refops and f"refops {run.refops}", run.golden and f"golden data {run.golden}"]
+        lines = report.selection(backend), ", ".join(filter(None, [*stamp, run.cpu]))
+        backends[lines].append(backend.label)
+    for (selection, made), labels in backends.items():
+        if len(backends) > 1:
+            out.print(f"For {', '.join(labels)}:")
+        if selection:
+            out.print(f"Selected with: {selection}")
+        out.print(made, style="dim")
     out.print(_conclusion(report), style="bold green" if report.conforms else "bold red")
 
 
@@ -70,14 +81,14 @@ def _matrix(report: Report) -> Table:
     table.add_column("op", no_wrap=True)
     rows: dict[str, dict[int, Counter[Standing]]] = defaultdict(dict)
     for column, backend in enumerate(report.backends):
-        heading = backend.name.partition("==")[0].replace(":", ":\n")
-        table.add_column(Text(f"{heading}\n{backend.version}"), overflow="fold")
+        heading = printable(backend.runtime).replace(":", ":\n")
+        table.add_column(Text(f"{heading}\n{printable(backend.edition)}"), overflow="fold")
         for op in {result.op for result in backend.results}:
             rows[op][column] = count(result for result in backend.results if result.op == op)
     for op, cells in sorted(rows.items()):
-        table.add_row(Text(op), *(_cell(cells.get(i)) for i in range(len(report.backends))))
-    totals = (_cell(count(backend.results)) for backend in report.backends)
-    table.add_row("all", *totals, style="bold")
+        table.add_row(op, *(_cell(cells.get(i)) for i in range(len(report.backends))))
+    sums = (_cell(count(backend.results)) for backend in report.backends)
+    table.add_row("all", *sums, style="bold")
     return table
 
 
@@ -92,7 +103,7 @@ def _cell(counts: Counter[Standing] | None) -> Text:
 
 
 def _show_backend(out: Console, report: Report, backend: BackendReport) -> None:
-    out.print(f"\n{backend.name} ({backend.version})", style="bold")
+    out.print(f"\n{backend.name} ({backend.edition})", style="bold")
     for notice in backend.notices:
         out.print(f"  Note: {notice}", style="yellow")
     for index, group in enumerate(by_cause(backend.results)):
@@ -110,19 +121,21 @@ def show_habits(out: Console, backend: BackendReport) -> None:
     """Its instability, if any, and its fingerprint."""
     unstable = "failed, but not again in a fresh worker: an earlier case corrupts the backend"
     _show_list(out, unstable, backend.unstable, "yellow" if backend.unstable_is_known else "red")
-    arithmetics = defaultdict(list)
+    by_arithmetic = defaultdict(list)
     for each in backend.fingerprints:
         subject = f"{each.op.removeprefix('reduce_')} {each.dtype}"
         if len({other.format for other in backend.fingerprints}) > 1:
             subject += f" ({each.format})"
-        arithmetics[", ".join(each.matches) or "no known arithmetic"].append(subject)
-    for names, subjects in arithmetics.items():
+        by_arithmetic[arithmetics(each)].append(subject)
+    for names, subjects in by_arithmetic.items():
         out.print(f"  Fingerprint of {', '.join(subjects)}: {names}")
 
 
 def _show_group(out: Console, group: Group, in_full: bool) -> None:
     first = group.results[0]
-    label = ("known" if group.known else "NEW") + (", off by one step" if group.off_by_one else "")
+    unseen = all(result.change == "new-case" for result in group.results)
+    label = "known" if group.known else "NEW CASE" if unseen else "NEW"
+    label += ", off by one step" * group.off_by_one
     heading = f"  [{label}] {group.cause} ({cases(len(group.results))})"
     out.print(heading, style="yellow" if group.known else "bold red")
     out.print(f"      {first.case}: {first.detail}")
@@ -146,15 +159,23 @@ def _show_list(out: Console, what: str, lines: list[str], style: str) -> None:
         out.print(f"      and {len(lines) - _LISTED} more")
 
 
+def _show_upgrade(out: Console, upgrade: Upgrade) -> None:
+    heading = f"\nFrom {upgrade.old.label} to {upgrade.new.label}"
+    out.print(f"{heading}, in the {cases(upgrade.compared)} that both ran", style="bold")
+    for changed in upgrade.changed:
+        out.print(f"  {changed.title}: {cases(changed.total)}")
+        for group in changed.groups[:_NEW_GROUPS_IN_FULL]:
+            near = ", off by one step" * group.off_by_one
+            out.print(f"    {group.cause} ({cases(len(group.results))}{near})")
+            out.print(f"      {group.results[0].case}", style="dim")
+        if len(changed.groups) > _NEW_GROUPS_IN_FULL:
+            out.print(f"    and {len(changed.groups) - _NEW_GROUPS_IN_FULL} more causes")
+    if not upgrade.changed:
+        out.print("  No verdict changed for better or worse")
+    for subject, was, now in upgrade.rounding:
+        out.print(f"  The fingerprint of {subject} went from {was} to {now}")
+
+
 def _conclusion(report: Report) -> str:
-    counts = count(result for backend in report.backends for result in backend.results)
-    totals = (
-        f"{counts['passed']} passed, {counts['new']} new failures, {counts['known']} known, "
-        f"{counts['differs']} differ, {counts['unsupported']} unsupported"
-    )
     failed = [backend.name for backend in report.backends if not backend.conforms(report.strict)]
-    return f"FAILED ({', '.join(failed)}): {totals}" if failed else f"OK: {totals}"
-
-
-def cases(number: int) -> str:
-    return f"{number} case{'s' * (number != 1)}"
+    return (f"FAILED ({', '.join(failed)})" if failed else "OK") + f": {totals(report)}"
