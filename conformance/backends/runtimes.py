@@ -33,5 +33,11 @@ RUNTIMES = {runtime.name: runtime for runtime in (
             numpy_1_before="1.1"),
     Runtime("tflite-runtime", "tflite_runtime", "tflite-runtime", "-b tflite-runtime==2.14.0",
             _KERNELS, takes=("delegate",), numpy_1_before="3"),
+    Runtime("tflite-micro", "tflite_micro", "tflite-micro", "pip install tflite-micro"),
+    Runtime("onert", "onert", "onert", "pip install onert"),
+    Runtime("armnn", "pyarmnn", None, "examples/debian-trees.sh, then --python",
+            ("CpuRef", "CpuAcc")),
+    Runtime("openvino", "openvino", "openvino", "pip install openvino", numpy_1_before="2024.4"),
+    Runtime("tract", "tract", "tract", "pip install tract"),
 )}
 # fmt: on

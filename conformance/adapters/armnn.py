@@ -1,0 +1,88 @@
+"""Arm NN, through its TFLite parser. CpuRef is its own kernels, CpuAcc is Arm Compute Library."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarmnn as ann
+from pyarmnn._generated.pyarmnn import ConstTensor, Tensor  # the public ones lack int64 and bool
+
+from ._forked import Forked
+from ._limits import unsupported_if
+from ._native import fill_new_memory, padded, stray, with_printed_reason
+
+if TYPE_CHECKING:
+    from refops.dtypes import Array
+
+FORMAT = "tflite"
+_LIMITS = (
+    "Operator not supported|Operator code .* is out of range|Unsupported data type"
+    "|Tensor numDimensions must be|unexpected number of dimensions"
+    "|Failed to assign a backend"  # the backend's own validation has declined the layer
+)
+# By armnn::DataType.
+_TYPES = {0: "f2", 1: "f4", 2: "u1", 3: "i4", 4: "?", 5: "i2", 6: "i1", 7: "i1", 9: "i8"}
+
+fill_new_memory()
+
+
+@cache
+def _runtime() -> Any:
+    options = ann.CreationOptions()
+    for plugin in Path(sys.base_prefix).glob("lib/*/armnn*/*_backend.so"):  # as Debian has them
+        options.m_DynamicBackendsPath = str(plugin.parent)
+    return ann.IRuntime(options)
+
+
+def probe(variant: str, threads: int = 1) -> str:
+    available = sorted(str(each) for each in _runtime().GetDeviceSpec().GetSupportedBackends())
+    if variant not in available:
+        raise ValueError(f"this build has no {variant}, only {', '.join(available) or 'a parser'}")
+    return str(ann.ARMNN_VERSION)
+
+
+def run(
+    model: bytes, inputs: list[Array], node: dict[str, Any], variant: str, threads: int = 1
+) -> list[Array]:
+    with unsupported_if(_LIMITS), with_printed_reason():
+        outputs: list[Array] = _run_apart(model, inputs, variant, int(threads))
+    if node.get("shapes") == [()] and outputs[0].shape == (1,):  # as Arm NN writes a scalar
+        return [outputs[0].reshape(())]
+    return outputs
+
+
+@Forked  # it crashes on hundreds of cases, and under qemu a new worker takes seconds
+def _run_apart(model: bytes, inputs: list[Array], variant: str, threads: int) -> list[Array]:
+    runtime, parser, options = _runtime(), ann.ITfLiteParser(), ann.OptimizerOptions()
+    if variant == "CpuAcc":
+        tuning = ann.BackendOptions(ann.BackendId(variant))
+        tuning.AddOption(ann.BackendOption("NumberOfThreads", threads))
+        options.m_ModelOptions = (tuning,)
+    with tempfile.TemporaryFile(buffering=0) as file:  # which a crash cannot leave behind
+        file.write(model)
+        network = parser.CreateNetworkFromBinaryFile(f"/dev/fd/{file.fileno()}")
+    optimized, _ = ann.Optimize(network, [ann.BackendId(variant)], runtime.GetDeviceSpec(), options)
+    handle, _ = runtime.LoadNetwork(optimized)
+    try:
+        return _infer(parser, handle, [padded(array) for array in inputs])
+    finally:
+        runtime.UnloadNetwork(handle)
+
+
+def _infer(parser: Any, handle: int, inputs: list[Array]) -> list[Array]:
+    sources, targets, outputs = [], [], []
+    for name, array in zip(parser.GetSubgraphInputTensorNames(0), inputs, strict=True):
+        binding, info = parser.GetNetworkInputBindingInfo(0, name)
+        info.SetConstant()
+        sources.append((binding, ConstTensor(info, array.data)))
+    for name in parser.GetSubgraphOutputTensorNames(0):
+        binding, _ = parser.GetNetworkOutputBindingInfo(0, name)
+        info = _runtime().GetOutputTensorInfo(handle, binding)
+        outputs.append(stray(list(info.GetShape()), _TYPES[info.GetDataType()]))
+        targets.append((binding, Tensor(info, outputs[-1].data)))
+    _runtime().EnqueueWorkload(handle, sources, targets)
+    return outputs

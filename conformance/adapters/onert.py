@@ -1,0 +1,94 @@
+"""Samsung ONE's runtime, whose CPU kernels are cker.
+
+It is called through its C API, because its Python binding cannot take quantized tensors.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import byref, c_int, c_size_t, c_void_p
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import onert
+
+from ._limits import unsupported_if
+from ._native import as_file, fill_new_memory, padded, stray, with_printed_reason
+
+if TYPE_CHECKING:
+    from refops.dtypes import Array
+
+FORMAT = "tflite"
+VERSION = version("onert")
+_LIMITS = (
+    "Unsupported operation|[Uu]nsupported (data|input|tensor) type"
+    "|type that runtime API does not support"
+)
+_MAX_RANK = 6
+_TYPES = ("float32", "int32", "uint8", "bool", "uint8", "int64", "int8", "int16")  # NNFW_TYPE
+
+_library = ctypes.CDLL(str(next(Path(onert.__file__).parent.rglob("libonert.so"))))
+fill_new_memory()
+
+
+class _TensorInfo(ctypes.Structure):
+    _fields_ = (("type", c_int), ("rank", c_int), ("dims", c_int * _MAX_RANK))
+
+    @property
+    def shape(self) -> list[int]:
+        return list(self.dims[: self.rank])
+
+    @property
+    def dtype(self) -> str:
+        return str(_TYPES[self.type])
+
+
+def run(model: bytes, inputs: list[Array], node: dict[str, Any]) -> list[Array]:
+    if inputs[0].ndim > _MAX_RANK:
+        raise NotImplementedError(f"NNFW_MAX_RANK is {_MAX_RANK}")
+    session = c_void_p()
+    _call("create_session", byref(session))
+    try:
+        with unsupported_if(_LIMITS), with_printed_reason():
+            with as_file(model, ".tflite") as path:
+                _call("load_model_from_file", session, path.encode())
+            _call("set_available_backends", session, b"cpu")
+            _call("prepare", session)
+            return _infer(session, [padded(array) for array in inputs], node["outputs"])
+    finally:
+        _call("close_session", session)
+
+
+def _infer(session: c_void_p, inputs: list[Array], count: int) -> list[Array]:
+    for index, array in enumerate(inputs):
+        info = _info(session, "input", index)
+        if -1 in info.shape:
+            info.dims[: array.ndim] = array.shape
+            _call("set_input_tensorinfo", session, index, byref(info))
+        _bind(session, "input", index, array)
+    # An output's shape may be final only after the run. None is larger than this.
+    room = [max(length, 1) for length in inputs[0].shape]
+    memories = [stray(room, _info(session, "output", index).dtype) for index in range(count)]
+    for index, memory in enumerate(memories):
+        _bind(session, "output", index, memory)
+    _call("run", session)
+    shapes = [_info(session, "output", index).shape for index in range(count)]
+    return [np.ndarray(s, m.dtype, m) for s, m in zip(shapes, memories, strict=True)]
+
+
+def _bind(session: c_void_p, side: str, index: int, array: Array) -> None:
+    memory = c_void_p(array.ctypes.data), c_size_t(array.nbytes)
+    _call(f"set_{side}", session, index, _info(session, side, index).type, *memory)
+
+
+def _info(session: c_void_p, side: str, index: int) -> _TensorInfo:
+    info = _TensorInfo()
+    _call(f"{side}_tensorinfo", session, index, byref(info))
+    return info
+
+
+def _call(name: str, *arguments: Any) -> None:
+    if status := getattr(_library, f"nnfw_{name}")(*arguments):
+        raise RuntimeError(f"(nnfw_{name} gave status {status})")

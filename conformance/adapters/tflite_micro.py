@@ -1,0 +1,37 @@
+"""TensorFlow Lite for Microcontrollers, with its reference kernels."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from tflite_micro.python.tflite_micro import runtime
+
+from ._limits import unsupported_if
+from ._native import fill_new_memory, with_printed_reason
+
+if TYPE_CHECKING:
+    from refops.dtypes import Array
+
+FORMAT = "tflite"
+VERSION = version("tflite-micro")
+_LIMITS = (
+    "Didn't find op for builtin opcode"
+    "|[Oo]nly .* (is|are) supported|currently not supported"  # a type
+    "|Non-constant .* is not supported"
+    "|Dynamic tensors are not supported"  # which to it are those with a length of 0
+    "|Got value of type NOTYPE"  # a type, in the binding
+)
+
+fill_new_memory()
+
+
+def run(model: bytes, inputs: list[Array], node: dict[str, Any]) -> list[Array]:
+    # Room for the input, outputs as large, and an int64 accumulator for each of their elements.
+    arena = 2**16 + inputs[0].nbytes * (1 + node["outputs"]) + 16 * inputs[0].size
+    with unsupported_if(_LIMITS), with_printed_reason():
+        interpreter = runtime.Interpreter.from_bytes(model, arena_size=arena)
+        for index, array in enumerate(inputs):
+            interpreter.set_input(array, index)
+        interpreter.invoke()
+        return [interpreter.get_output(index) for index in range(node["outputs"])]
