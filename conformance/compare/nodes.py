@@ -1,5 +1,6 @@
 """Cases from the nodes of a user's model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -13,17 +14,18 @@ from refops.dtypes import Array
 from .. import files
 from ..case import Case, Format
 from ..errors import RefopsError
-from ..formats.reading import Nodes, read_nodes
+from ..formats.found import NoCase, Nodes
+from ..formats.reading import read_nodes
 from ..oracle.expect import expect
 from ..oracle.validity import violations
 from ..problem import Unsolvable, problem_of
 from ..selection import Filters
-from ..tensor import Tensor, name_of
+from ..tensor import Tensor, dtype_named, name_of
 from ..translate import translate
 from . import data
 
-MAX_ELEMENTS = 2**27
-MAX_INPUT_BYTES = 2**30
+MAX_ELEMENTS, MAX_RANK = 2**24, 32
+MAX_INPUT_BYTES = 2**28
 
 
 class ModelSource(NamedTuple):
@@ -40,13 +42,13 @@ class NodeCases:
         shape = None if self.tensor is None else self.tensor.shape
         nodes = read_nodes(source.path, source.dims, shape)
         if self.tensor is not None:
-            _require_fit(nodes, self.tensor, source)
+            self.tensor = _fitted(self.tensor, nodes, source)
         self.notes, self.skipped = nodes.notes, dict(nodes.skipped)
         self.blanks: dict[str, Case] = {}
         for name, case in nodes.cases.items():
             try:
-                blank = _for_backend(case.named(name), formats)
-            except Unsolvable as error:
+                blank = for_backend(case.named(name), formats)
+            except NoCase as error:
                 self.skipped[name] = str(error)
                 continue
             if filters.keeps(blank, valid=True):
@@ -73,18 +75,20 @@ class NodeCases:
             yield case.named(f"{name}#{number}")
 
 
-def _for_backend(case: Case, formats: Sequence[Format]) -> Case:
+def for_backend(case: Case, formats: Sequence[Format]) -> Case:
+    if len(case.input.shape) > MAX_RANK:
+        raise NoCase(f"its input has more than the limit of {MAX_RANK} dimensions")
+    if math.prod(size or 1 for size in case.input.shape) > MAX_ELEMENTS:
+        raise NoCase(f"its input has more than the limit of {MAX_ELEMENTS:,} elements")
     try:
         problem_of(case)
     except Unsolvable as error:
-        raise Unsolvable(f"the node is invalid: {error}") from error
+        raise NoCase(f"the node is invalid on {list(case.input.shape)}: {error}") from error
     if violation := next(violations(case), None):
-        raise Unsolvable(f"the node is invalid: {violation}")
-    if case.input.size > MAX_ELEMENTS:
-        raise Unsolvable(f"its input has more than the limit of {MAX_ELEMENTS:,} elements")
+        raise NoCase(f"the node is invalid: {violation}")
     spelled = case if case.format in formats else translate(case, formats[0])
     if spelled is None:
-        raise Unsolvable(f"{formats[0]} has no such {case.op} of {case.input.dtype}")
+        raise NoCase(f"{formats[0]} cannot say this {case.op} of {case.input.dtype}")
     return spelled
 
 
@@ -98,12 +102,16 @@ def _read_input(path: Path) -> Array:
         raise RefopsError(f"{path} is not a .npy file of numbers: {error}") from error
 
 
-def _require_fit(nodes: Nodes, tensor: Array, source: ModelSource) -> None:
+def _fitted(tensor: Array, nodes: Nodes, source: ModelSource) -> Array:
     if len(nodes.cases) + len(nodes.skipped) > 1 or nodes.other_ops:
         raise RefopsError(f"--input needs a model of one op, and {source.path} has more")
     for case in nodes.cases.values():
+        dtype = dtype_named(case.input.dtype)
+        if dtype.isbuiltin == 2 and tensor.dtype == f"V{dtype.itemsize}":
+            tensor = tensor.view(dtype)  # .npy has no names for the types of ml_dtypes
         if (name_of(tensor.dtype), tensor.shape) != (case.input.dtype, case.input.shape):
             raise RefopsError(
                 f"{source.input} holds {name_of(tensor.dtype)}{list(tensor.shape)}, "
                 f"but the model takes {case.input.dtype}{list(case.input.shape)}"
             )
+    return tensor.astype(str).astype(object) if tensor.dtype.kind in "US" else tensor

@@ -1,18 +1,30 @@
-"""From a user's whole model to the cases of its nodes."""
+"""From a user's whole model to the cases of its nodes.
 
+Shape inference is native code that a damaged model can crash or stall, so it gets a process.
+"""
+
+import mmap
+import pickle
+import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 
 from refops.shapes import Shape
 
-from ..case import Case
+from .. import files
+from ..adapters._ended import describe_exit
+from ..errors import RefopsError
+from .dimensions import Wishes
+from .found import Nodes, printable
 
-
-class Nodes(NamedTuple):
-    cases: dict[str, Case]  # by unique node name, in graph order; inputs have no data
-    skipped: dict[str, str]  # our ops' nodes that no case can stand for, and why
-    notes: list[str]  # such as the lengths that symbolic dimensions were given
-    other_ops: int  # nodes that are neither ours, nor constants, nor the (de)quantizers of ours
+MAX_MODEL_BYTES = 64 * 2**30
+MAX_SECONDS = 300
+_FOREIGN = {
+    b"version https://git-lfs": "a Git LFS pointer",
+    b"PK\x03\x04": "a zip archive",
+    b"\x1f\x8b": "a gzip archive",
+}
 
 
 def read_nodes(path: Path, dims: dict[str, int], input_shape: Shape | None = None) -> Nodes:
@@ -20,4 +32,58 @@ def read_nodes(path: Path, dims: dict[str, int], input_shape: Shape | None = Non
 
     `input_shape` does the same for those of the first input.
     """
-    raise NotImplementedError
+    files.require_file(path, "the model", MAX_MODEL_BYTES)
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=pickle.dumps((path, Wishes(dims, input_shape))),
+            capture_output=True,
+            timeout=MAX_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise RefopsError(f"reading {path} takes more than the limit of {MAX_SECONDS} s") from None
+    if child.returncode:
+        ending = describe_exit(child.returncode)
+        raise RefopsError(f"{path} is damaged or too large: the process that read it {ending}")
+    answer: Nodes | RefopsError = pickle.loads(child.stdout)
+    if isinstance(answer, RefopsError):
+        raise answer
+    return answer
+
+
+def read_here(path: Path, wishes: Wishes) -> Nodes:
+    """The same, in this process."""
+    try:
+        if not path.stat().st_size:
+            raise RefopsError(f"the model {path} is empty")
+        with path.open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise RefopsError(f"cannot read the model {path}: {error.strerror}") from error
+    for start, what in _FOREIGN.items():
+        if content[: len(start)] == start:
+            raise RefopsError(f"{path} is {what}, not an ONNX or TFLite model")
+    format = "tflite" if content[4:8] == b"TFL3" else "onnx"
+    reader = import_module(f".{format}_reader", __package__)
+    try:
+        nodes: Nodes = reader.read(content, path, wishes)
+    except RefopsError:
+        raise
+    except Exception as error:  # the formats' libraries raise many kinds on damaged input
+        what = "a damaged TFLite model" if format == "tflite" else "damaged, or not ONNX or TFLite"
+        raise RefopsError(f"{path} is {what}: {printable(str(error))[:400]}") from error
+    return nodes
+
+
+def _serve() -> None:
+    answer: Nodes | RefopsError
+    try:
+        answer = read_here(*pickle.load(sys.stdin.buffer))
+    except RefopsError as error:
+        answer = error
+    pickle.dump(answer, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    _serve()

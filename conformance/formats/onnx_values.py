@@ -1,0 +1,175 @@
+"""What is known of an ONNX value before the model runs: its type, and if it is small its data.
+
+ONNX's own data propagation stops at ops such as Where, Div and Range, which exporters put
+into shape computations. So each node is inferred on its own, and evaluated where that is possible.
+"""
+
+import math
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from refops.dtypes import Array
+from refops.shapes import Shape
+
+# Only integers, and a few scales or limits, can decide a shape.
+_MOST_INTEGERS, _MOST_OTHERS = 4096, 16
+_INTEGERS = (onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.BOOL)
+_EVALUATED = """
+    Abs Add And Cast CastLike Ceil Clip Concat Constant ConstantOfShape Div Equal Expand Flatten
+    Floor Gather Greater GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg NonZero Not Or
+    Pow Range Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Reshape Round ScatterND Slice
+    Split Sqrt Squeeze Sub Tile Transpose Unsqueeze Where
+"""
+EVALUATED = frozenset(_EVALUATED.split())
+
+
+@dataclass(eq=False)
+class Value:
+    type: onnx.TypeProto = field(default_factory=onnx.TypeProto)
+    data: Array | None = None
+    no_shape: str = "is not declared"  # the reason, if it has none
+    no_data: str = "come at run time"
+    declared: str = "static"  # as in a case, for an input of the model
+    producer: "Step | None" = None
+    consumers: "list[Step | None]" = field(default_factory=list)  # None is the model's caller
+
+    @property
+    def element_type(self) -> int:
+        return self.type.tensor_type.elem_type
+
+    @property
+    def shape(self) -> Shape | None:
+        tensor = self.type.tensor_type
+        known = all(dim.HasField("dim_value") and dim.dim_value >= 0 for dim in tensor.shape.dim)
+        if known and tensor.HasField("shape") and tensor.elem_type:
+            return tuple(dim.dim_value for dim in tensor.shape.dim)
+        return None
+
+    @property
+    def small(self) -> bool:
+        most = _MOST_INTEGERS if self.element_type in _INTEGERS else _MOST_OTHERS
+        return self.shape is not None and math.prod(size or 1 for size in self.shape) <= most
+
+
+@dataclass(eq=False)
+class Step:
+    """One use of a node. A function's nodes have a step for each call."""
+
+    name: str
+    node: onnx.NodeProto
+    opset: int  # of the node's domain
+    inputs: list[Value | None]
+    outputs: list[Value] = field(default_factory=list)
+    unused: str = ""  # why it never runs
+
+    @property
+    def op(self) -> str:
+        standard = self.node.domain in ("", "ai.onnx")
+        return f"{self.node.op_type}" if standard else f"{self.node.domain}.{self.node.op_type}"
+
+    def input(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+
+def typed(element_type: int, shape: Shape | None) -> Value:
+    return Value(helper.make_tensor_type_proto(element_type, shape))
+
+
+def constant(tensor: onnx.TensorProto, folder: Path) -> Value:
+    value = typed(tensor.data_type, tuple(tensor.dims))
+    if not value.small:
+        value.no_data = "are too many"
+    elif tensor.data_location != tensor.EXTERNAL:
+        value.data = numpy_helper.to_array(tensor)
+    else:
+        value.no_data = "are in external data that cannot be read"
+        with suppress(OSError, ValueError, onnx.checker.ValidationError):
+            value.data = numpy_helper.to_array(tensor, str(folder))
+    return value
+
+
+def infer(step: Step) -> list[Value]:
+    """The outputs of a node that has no graph of its own."""
+    inputs = {name: x for name, x in zip(step.node.input, step.inputs, strict=True) if x}
+    try:
+        types = _output_types(step, inputs)
+        problem = f"is decided at run time by {step.name} ({step.op})"
+    except onnx.defs.SchemaError:
+        types, problem = {}, f"comes from {step.name}, and ONNX does not define {step.op}"
+    except Exception as error:  # the native code raises several kinds
+        types, problem = {}, f"cannot be inferred at {step.name}: {error}"
+    problem = next((x.no_shape for x in inputs.values() if x.shape is None), problem)
+    outputs = [Value(types.get(name, onnx.TypeProto()), None, problem) for name in step.node.output]
+    for value in inputs.values():
+        if value.data is None and "external" in value.no_data:
+            for output in outputs:
+                output.no_shape = f"depends on constants that {value.no_data}"
+                output.no_data = value.no_data
+    if types and (arrays := _evaluate(step, inputs, outputs)):
+        for output, array in zip(outputs, arrays, strict=True):
+            if output.shape in (None, array.shape):
+                output.type, output.data = typed(output.element_type, array.shape).type, array
+    return outputs
+
+
+def _output_types(step: Step, inputs: dict[str, Value]) -> dict[str, onnx.TypeProto]:
+    node, opset = step.node, step.opset
+    if step.op.startswith("com.microsoft.") and node.op_type in (
+        "QuantizeLinear",
+        "DequantizeLinear",
+    ):  # the standard ones, with more types
+        node, opset = helper.make_node(node.op_type, node.input, node.output), 21
+    schema = onnx.defs.get_schema(node.op_type, opset, node.domain.removesuffix("ai.onnx"))
+    data = {
+        name: numpy_helper.from_array(x.data, name)
+        for name, x in inputs.items()
+        if x.data is not None
+    }
+    types = {name: x.type for name, x in inputs.items()}
+    opsets = [helper.make_opsetid(schema.domain, opset)]
+    if schema.has_type_and_shape_inference_function:
+        return onnx.shape_inference.infer_node_outputs(schema, node, types, data, None, opsets)
+    # Whole-model inference also follows an op's definition as a function.
+    declared = [helper.make_value_info(name, type) for name, type in types.items()]
+    graph = helper.make_graph([node], "node", declared, [], list(data.values()))
+    inferred = onnx.shape_inference.infer_shapes(helper.make_model(graph, opset_imports=opsets))
+    if not inferred.graph.value_info:
+        raise ValueError(f"ONNX has no rule for {step.op} in opset {opset}")
+    return {value.name: value.type for value in inferred.graph.value_info}
+
+
+def _evaluate(step: Step, inputs: dict[str, Value], outputs: list[Value]) -> list[Array] | None:
+    if step.op in ("Shape", "Size") and (x := step.input(0)):
+        return _measure(step, x)
+    if step.op not in EVALUATED or any(x.data is None for x in inputs.values()):
+        return None
+    if step.op != "NonZero" and not all(output.small for output in outputs):
+        return None
+    from onnx.reference import ReferenceEvaluator  # slow to import, and many models need none
+
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # then it stays unknown
+        # Given a bare node, it would take the newest opset.
+        graph = helper.make_graph([step.node], "node", [], [])
+        evaluator = ReferenceEvaluator(graph, opsets={step.node.domain: step.opset})
+        arrays = evaluator.run(list(step.node.output), {k: x.data for k, x in inputs.items()})
+        return [
+            np.asarray(array, helper.tensor_dtype_to_np_dtype(output.element_type))
+            for array, output in zip(arrays, outputs, strict=True)
+        ]
+    return None
+
+
+def _measure(step: Step, x: Value) -> list[Array] | None:
+    if x.shape is None:
+        return None
+    ends = {attribute.name: attribute.i for attribute in step.node.attribute}
+    lengths = x.shape[ends.get("start") : ends.get("end")]
+    with suppress(OverflowError):
+        return [np.array(lengths if step.op == "Shape" else math.prod(lengths), np.int64)]
+    return None
