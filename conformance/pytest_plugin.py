@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .pytest_suite import RefopsCase
 
 # Properties of a test, which reach the controller under xdist, and JUnit XML.
-BACKEND, JUDGED = "refops_backend", "refops_judged"
+BACKEND, JUDGED, NOTE = "refops_backend", "refops_judged", "refops_note"
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -19,7 +19,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "refops(spec, **settings): a test for each golden case, given as the fixture refops_case",
     )
     if not hasattr(config, "workerinput"):  # one worker of xdist sees only some of the tests
-        config.pluginmanager.register(_NothingIsNoSuccess())
+        config.pluginmanager.register(_Summary())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -45,26 +45,27 @@ def refops_case(request: pytest.FixtureRequest) -> RefopsCase:
     return case
 
 
-class _NothingIsNoSuccess:
-    """Fails a session in which a backend had tests, but ran no valid case."""
+class _Summary:
+    """Prints notes, and fails a session in which a backend had tests but ran no valid case."""
 
     def __init__(self) -> None:
-        self.selected: set[str] = set()
-        self.judged: set[str] = set()
+        self.seen: dict[str, set[str]] = {BACKEND: set(), JUDGED: set(), NOTE: set()}
         self.idle: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for name, backend in report.user_properties:
-            if name in (BACKEND, JUDGED):
-                (self.judged if name == JUDGED else self.selected).add(str(backend))
+        for name, value in report.user_properties:
+            if name in (BACKEND, JUDGED, NOTE):
+                self.seen[name].add(str(value))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.OK and not session.config.option.setuponly:
-            self.idle = sorted(self.selected - self.judged)
+            self.idle = sorted(self.seen[BACKEND] - self.seen[JUDGED])
         if self.idle:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for note in sorted(self.seen[NOTE]):  # not warnings, which many projects make errors
+            terminalreporter.write_line(f"refops: {note}", yellow=True)
         for backend in self.idle:
             terminalreporter.write_line(
                 f"FAILED: refops judged no valid case on {backend}: those selected are invalid "

@@ -1,7 +1,6 @@
 """What stands behind one refops marker: the steps of `refops run`, taken one test at a time."""
 
 import os
-import warnings
 from collections import Counter
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
@@ -20,7 +19,7 @@ from .backends.config import Settings
 from .backends.pool import DEFAULT_TIMEOUT, Pool
 from .backends.spec import Backend, resolve, split_command
 from .errors import RefopsError
-from .pytest_plugin import JUDGED
+from .pytest_plugin import JUDGED, NOTE
 from .reports.model import Result
 from .reports.stamp import backend_report
 from .selection import Filters
@@ -129,6 +128,8 @@ class RefopsCase:
         except RefopsError as error:
             raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
         self.properties.append(("refops_verdict", result.verdict))
+        while self.suite.notices:
+            self.properties.append((NOTE, f"{self.backend}: {self.suite.notices.pop()}"))
         if result.valid and result.verdict != "unsupported":
             self.properties.append((JUDGED, self.backend))
         if self.id in self.suite.report.unstable and not self.suite.baseline.known.record.unstable:
@@ -143,7 +144,7 @@ class RefopsCase:
         if result.verdict == "unsupported":
             pytest.skip(f"unsupported: {result.detail}")
         if result.change == "fixed":
-            warnings.warn("refops: the baseline lists a case that is fixed", stacklevel=2)
+            self.properties.append((NOTE, f"{self.backend}: fixed, but in the baseline: {self.id}"))
 
     def _complaint(self, result: Result) -> str:
         headings: dict[Any, str] = {
@@ -164,11 +165,9 @@ def cases_of(mark: pytest.Mark, test_folder: Path, config: pytest.Config) -> lis
             raise RefopsError("the marker takes one SPEC, and then keywords")
         given = msgspec.to_builtins({"spec": mark.args[0], **mark.kwargs}, enc_hook=os.fspath)
         suite = Suite(msgspec.convert(given, Marker), (test_folder, config.rootpath))
-    except (RefopsError, msgspec.ValidationError, TypeError) as error:
+    except (RefopsError, OSError, msgspec.ValidationError, TypeError) as error:
         raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
     config.add_cleanup(suite.pool.close)
-    for notice in suite.notices:
-        warnings.warn(f"refops: {notice}", stacklevel=1)
     return [RefopsCase(e.case.id, suite.pool.backend.name, suite, e) for e in suite.entries]
 
 
@@ -186,5 +185,5 @@ def _backend(marker: Marker, folders: tuple[Path, ...]) -> Backend:
 
 def _home(folders: tuple[Path, ...], *paths: str) -> Path:
     relative = [path for path in paths if path and not Path(path).is_absolute()]
-    having = (f for f in folders if any(os.path.exists(f / path) for path in relative))  # noqa: PTH110
+    having = (f for f in folders if any((f / path).exists() for path in relative))
     return next(having, folders[0])

@@ -62,7 +62,7 @@ def _description(inputs: list[Array], node: dict[str, Any]) -> bytes:
     lines += [("input", dtype_name(array), *array.shape) for array in inputs]
     if "axes" in node:  # an invalid model's arguments may mean nothing
         lines += [("output", node["dtype"], *shape) for shape in node["shapes"]]
-        lines.append(("axes", *node["axes"]))
+        lines.append(("axes", *sorted(node["axes"])))
         lines += [(key, int(node["arguments"].get(key, 0))) for key in ("keepdims", "last")]
         for key, (scale, zero) in zip(("input_quant", "output_quant"), node["quant"], strict=False):
             lines.append((key, float(np.float32(scale)), zero))
