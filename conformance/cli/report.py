@@ -21,13 +21,7 @@ def report(paths: tuple[Path, ...], strict: bool, report_paths: dict[str, Path])
     if repeated := [path for path in paths if resolved.count(path.resolve()) > 1]:
         raise RefopsError(f"the report {repeated[0]} is repeated; name each file once")
     options.require_distinct(*paths, *report_paths.values())
-    runs = {str(path): read(path) for path in paths}
-    for run in runs.values():
-        run.strict |= strict
-        for backend in run.backends:
-            if backend.conditions:
-                backend.conditions.strict |= run.strict
-    merged = merge(runs)
+    merged = merge({str(path): read(path) for path in paths}, strict)
     if not any(backend.judged for backend in merged.backends):
         raise RefopsError("these reports hold no valid case that a backend supports")
     try:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from string import digits
 from typing import NamedTuple, get_args
 
 from ..judge import Verdict
@@ -32,6 +33,10 @@ class Row(NamedTuple):
     op: str
     quantized: bool
     dtype: str
+
+    def order(self) -> tuple[str, bool, str, int, str]:
+        """int8 comes before int16."""
+        return self.op, self.quantized, self.dtype.rstrip(digits), len(self.dtype), self.dtype
 
 
 class Slice(NamedTuple):
@@ -65,14 +70,13 @@ def render(report: Report) -> str:
     totals = [_cell(backend.results, [], _Slices()) for backend in report.backends]
     return template("report.html.jinja", str, bars=_bars).render(
         report=report,
-        rows=sorted({row for column in columns for row in column}),
+        rows=sorted({row for column in columns for row in column}, key=Row.order),
         columns=columns,
         totals=totals,
         slices=[each._asdict() for each in slices],
         opsets=sorted({each.opset for each in slices} - {""}, key=int),
         changes=against_baselines(report),
         upgrades=list(between_releases(report)),
-        selections=dict.fromkeys(map(report.selection, report.backends)),
         verdicts=get_args(Verdict),
         words=_MARKS,
         most=MOST_CAUSES,

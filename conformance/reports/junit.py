@@ -47,10 +47,8 @@ def _suite(root: Element, report: Report, backend: BackendReport) -> None:
     for kind, result in changes:
         test = _add(suite, "testcase", classname=f"{package}.{result.op}", name=result.case)
         if kind or result.verdict != "pass":
-            lines = _evidence(result)
-            if kind:
-                lines.append(backend.command(result.case, run.arithmetic))
-            _outcome(test, result, kind, run.strict, lines)
+            command = [backend.command(result.case, run.arithmetic)] if kind else []
+            _outcome(test, result, kind, run.strict, _evidence(result) + command)
     _count(suite)
 
 
@@ -59,21 +57,22 @@ def _outcome(
 ) -> None:
     title = AGAINST_BASELINE[kind] if kind else "Known fault" if result.failing else result.verdict
     title += ", off by one step" * off_by_one(result)
-    message = ": ".join(filter(None, [title, result.cause, result.detail]))
+    message = ": ".join(filter(None, [title, result.cause or result.detail]))
     if kind == "unstable" or result.blocks(strict):
         tag = "error" if result.verdict in ("crash", "timeout") else "failure"
         symptom = (result.symptom or result.verdict) if result.failing else str(kind)
-        _add(test, tag, [message, *lines], message=message, type=symptom)
+        _add(test, tag, lines, message=message, type=symptom)
     elif result.failing or result.verdict == "unsupported":
-        _add(test, "skipped", lines, message=message)
+        _add(test, "skipped", lines if result.failing else [], message=message)
     else:
         _add(test, "system-out", [message])
 
 
 def _evidence(result: Result) -> list[str]:
-    if not (shown := result.evidence):
-        return []
-    return [f"input   {shown.input}", f"got     {shown.got}", f"wanted  {shown.wanted}"]
+    lines = [f"verdict {result.verdict}: {result.detail}"] if result.detail else []
+    if shown := result.evidence:
+        lines += [f"input   {shown.input}", f"got     {shown.got}", f"wanted  {shown.wanted}"]
+    return lines
 
 
 def _add(parent: Element, tag: str, lines: list[str] | None = None, **attributes: str) -> Element:

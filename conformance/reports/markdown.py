@@ -11,7 +11,7 @@ from .summary import by_cause, off_by_one, printable, standing
 from .templating import template
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters in a comment
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 400  # bytes
 
 
 def render(report: Report) -> str:
@@ -52,4 +52,5 @@ def _verbatim(text: str) -> Markup:
 
 
 def _clipped(text: str, longest: int = _LONGEST_TEXT) -> str:
-    return text if len(text) <= longest else text[:longest] + "..."
+    data = text.encode()
+    return text if len(data) <= longest else data[:longest].decode(errors="ignore") + "..."

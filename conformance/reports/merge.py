@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
+from refops import ARITHMETICS
+
 from ..errors import RefopsError
 from .model import FORMAT, BackendReport, Conditions, Fingerprint, Report
 from .reading import repeated_case
@@ -40,7 +42,7 @@ class _Part(NamedTuple):
         }
 
 
-def merge(reports: Mapping[str, Report]) -> Report:
+def merge(reports: Mapping[str, Report], strict: bool = False) -> Report:
     """`reports` are by the name of their file."""
     parts = [
         _Part(file, report.shard or (1, 1), report.conditions_of(backend), backend)
@@ -50,7 +52,7 @@ def merge(reports: Mapping[str, Report]) -> Report:
     columns = []
     for shards in _runs(parts):
         _require_whole(shards, parts)
-        columns.append(_joined(sorted(shards, key=lambda part: part.shard)))
+        columns.append(_joined(sorted(shards, key=lambda part: part.shard), strict))
     for namesakes in _split(columns, lambda part: (part.backend.runtime, part.backend.version)):
         _tell_apart(namesakes)
     runs = [asdict(column.run) for column in columns]
@@ -100,12 +102,12 @@ def _mismatch(first: _Part, candidates: list[_Part]) -> str:
     return ""
 
 
-def _joined(shards: list[_Part]) -> _Part:
+def _joined(shards: list[_Part], strict: bool) -> _Part:
     backends = [part.backend for part in shards]
     run = replace(
         shards[0].run,
         cpu=", ".join(dict.fromkeys(part.run.cpu for part in shards)),
-        strict=any(part.run.strict for part in shards),
+        strict=strict or any(part.run.strict for part in shards),
     )
     unstable = [each for each in backends if each.unstable] or backends
     fingerprints = chain.from_iterable(each.fingerprints for each in backends)
@@ -129,8 +131,6 @@ def _joined(shards: list[_Part]) -> _Part:
 
 def _fingerprint(shards: list[Fingerprint]) -> Fingerprint:
     """An arithmetic matches if some shard saw it agree and none saw it disagree."""
-    from refops import ARITHMETICS
-
     rank = {name: index for index, name in enumerate(ARITHMETICS)}
 
     def ordered(names: set[str]) -> list[str]:

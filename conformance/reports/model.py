@@ -125,6 +125,10 @@ class Report(Conditions, kw_only=True):
     def conforms(self) -> bool:
         return all(backend.conforms(self.strict) for backend in self.backends)
 
+    @property
+    def selections(self) -> list[str]:
+        return [each for each in dict.fromkeys(map(self.selection, self.backends)) if each]
+
     def conditions_of(self, backend: BackendReport) -> Conditions:
         return backend.conditions or convert(self, Conditions, from_attributes=True)
 

@@ -58,12 +58,19 @@ def by_cause(results: Iterable[Result]) -> list[Group]:
 def totals(report: Report) -> str:
     results = [result for backend in report.backends for result in backend.results]
     counts, near = count(results), count(filter(off_by_one, results))
-    new, known = (f" ({n} off by one step)" if n else "" for n in (near["new"], near["known"]))
+    unseen = sum(result.change == "new-case" for result in results)
+    new = _aside({"in new cases": unseen, "off by one step": near["new"]})
+    known = _aside({"off by one step": near["known"]})
     return (
         f"{counts['passed']} passed, {counts['new']} new failures{new}, "
         f"{counts['known']} known{known}, "
         f"{counts['differs']} differ, {counts['unsupported']} unsupported"
     )
+
+
+def _aside(counts: dict[str, int]) -> str:
+    text = ", ".join(f"{number} {what}" for what, number in counts.items() if number)
+    return text and f" ({text})"
 
 
 def arithmetics(fingerprint: Fingerprint) -> str:

@@ -40,7 +40,7 @@ function filter() {
   }
   const total = columns.reduce((a, b) => a + b);
   document.getElementById("shown").textContent = total
-    ? `${total} of the results`
+    ? `Results shown: ${total}`
     : "No result fits these filters";
 }
 
