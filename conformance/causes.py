@@ -14,12 +14,13 @@ import numpy as np
 from msgspec.structs import replace
 
 import refops
+from refops import wide
 from refops.dtypes import Array, extremes, float_format, integer_range, kind_of
 from refops.quantized import NotModelled
 from refops.shapes import as_rows
 
 from .case import Case, Quant
-from .expected import Accepted
+from .expected import Accepted, Expected
 from .judge import wrong_elements
 from .ops import OPS
 from .oracle import quantized
@@ -51,13 +52,20 @@ class Scene:
         outputs = expect(self.case).outputs
         return Accepted(*map(flat, zip(*outputs, strict=True)))
 
-    def given(self, rows: Array, **changes: object) -> Accepted:
-        """What a right kernel gives for other rows, or other arguments."""
+    def asked(self, rows: Array, **changes: object) -> Expected:
+        """Of a right kernel, for other rows or other arguments."""
         along = {"axis": 1} if self.family == "arg" else {"axes": (1,), "scalar_axis": False}
         case = replace(self.case, input=Tensor.of(rows), keepdims=False, **along | changes)
-        outputs = expect(case).outputs
-        _only_if(outputs)
-        return outputs[0]
+        expected = expect(case)
+        _only_if(expected.outputs)
+        return expected
+
+    def given(self, rows: Array, **changes: object) -> Accepted:
+        return self.asked(rows, **changes).outputs[0]
+
+    def only_where(self, bites: Array, spoiled: Accepted) -> Accepted:
+        """Elsewhere the kernel must be right, or a model's slack would explain other mistakes."""
+        return Accepted(*map(partial(np.where, bites), spoiled, self.right))
 
     def steps(self) -> tuple[Array, Array]:
         """The unrounded result, counted from the output's zero point, and its uncertainty."""
@@ -94,6 +102,7 @@ Model: TypeAlias = Callable[[Scene], Accepted]
 class Cause(NamedTuple):
     phrase: str
     model: Model
+    is_telling: Callable[[Scene], bool] = lambda _: True  # or too wide there to be evidence
 
 
 def explain(observed: Sequence[tuple[Case, Sequence[Array]]]) -> str | None:
@@ -103,10 +112,10 @@ def explain(observed: Sequence[tuple[Case, Sequence[Array]]]) -> str | None:
     """
     seen = [(Scene(case), flat(outputs)) for case, outputs in observed]
     seen.sort(key=lambda pair: pair[0].x.size)  # small cases rule most models out, and cheaply
-    if all(_fits(scene, scene.right, got) for scene, got in seen):
-        return None
-    for phrase, model in CAUSES:
-        if all(_fits(scene, predicted(model, scene), got) for scene, got in seen):
+    wrong = [scene for scene, got in seen if not _fits(scene, scene.right, got)]
+    for phrase, model, is_telling in CAUSES:
+        fits = (_fits(scene, predicted(model, scene), got) for scene, got in seen)
+        if any(map(is_telling, wrong)) and all(fits):
             return phrase
     return None
 
@@ -151,13 +160,14 @@ def _wrapping(scene: Scene) -> Accepted:
     lowest, highest = integer_range(scene.x.dtype)
     anything = (hi - lo >= highest - lowest) | (np.abs(value) >= 2**31)
     ends = value, np.where(anything, lowest, lo), np.where(anything, highest, hi)
-    return Accepted(*(end.astype(np.int64).astype(scene.x.dtype) for end in ends))
+    wrapped = Accepted(*(end.astype(np.int64).astype(scene.x.dtype) for end in ends))
+    return scene.only_where((lo < lowest) | (hi > highest), wrapped)
 
 
 def _clamping_early(scene: Scene) -> Accepted:
-    limits = integer_range(scene.x.dtype)
-    ends = scene.nearest(*scene.steps())
-    return scene.clamped(*(np.clip(end - scene.z_out, *limits) + scene.z_out for end in ends))
+    ends, limits = scene.nearest(*scene.steps()), integer_range(scene.x.dtype)
+    early = [np.clip(end - scene.z_out, *limits) + scene.z_out for end in ends]
+    return scene.only_where(np.not_equal(early, ends).any(0), scene.clamped(*early))
 
 
 def _clamping_symmetrically(scene: Scene) -> Accepted:
@@ -189,18 +199,20 @@ def _accumulator(scene: Scene, narrow: Callable[[Array], Array], centred: bool =
     rows, is_mean = scene.rows, scene.op == "mean"
     n, totals = rows.shape[1], rows.astype(object if rows.itemsize == 8 else np.int64).sum(1)
     if not scene.case.quant:
-        return Accepted.exactly(_truncated(narrow(totals), n if is_mean else 1).astype(rows.dtype))
+        result = wide.narrow(_truncated(narrow(totals), n if is_mean else 1), rows.dtype)
+        return scene.only_where(narrow(totals) != totals, Accepted.exactly(result))
     source, target = quantized.quantizations(scene.case)
     totals = totals - n * source.zero_point * centred
     lost = (narrow(totals) - totals) * source.scale / target.scale / (n if is_mean else 1)
     steps, error = scene.steps()
-    return scene.clamped(*scene.nearest(steps + lost, error + np.abs(lost) * 2.0**-21))
+    spoiled = scene.clamped(*scene.nearest(steps + lost, error + np.abs(lost) * 2.0**-21))
+    return scene.only_where(lost != 0, spoiled)
 
 
 def _accumulators(bits: int) -> Iterator[Cause]:
     ways: list[Callable[[Array], Array]] = [
         partial(_wrapped, bits=bits),
-        partial(_wrapped, bits=bits, signed=False),
+        lambda totals: _wrapped(totals, bits, signed=bool((totals < 0).any())),
         lambda totals: np.clip(totals, -(2 ** (bits - 1)), 2 ** (bits - 1) - 1),
     ]
     for narrow in ways:
@@ -226,6 +238,15 @@ def _back(reals: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.array([int(number) for number in whole], dtype)
 
 
+def _converted(reals: Accepted, dtype: np.dtype[np.generic]) -> Accepted:
+    """A float above an integer type's range saturates or, on x86, becomes its lowest value."""
+    value, lo, hi = (_back(end, dtype) for end in reals)
+    if kind_of(dtype) == "int":
+        lowest, highest = integer_range(dtype)
+        hi[(reals.hi.astype(np.float64) >= float(highest + 1)) & (lo > lowest)] = lowest
+    return Accepted(value, lo, hi)
+
+
 def _narrow_input(scene: Scene, narrow: str) -> Accepted:
     _only_if(_is_wider_than(scene, narrow))
     return scene.given(
@@ -235,16 +256,28 @@ def _narrow_input(scene: Scene, narrow: str) -> Accepted:
 
 def _narrow_output(scene: Scene, narrow: str) -> Accepted:
     _only_if(_is_wider_than(scene, narrow) and scene.family != "arg")
-    return Accepted(*(_back(end.astype(narrow), end.dtype) for end in scene.right))
+    return _converted(Accepted(*(end.astype(narrow) for end in scene.right)), scene.x.dtype)
+
+
+def _in_narrow_type(scene: Scene, narrow: str) -> Expected:
+    _only_if(_is_wider_than(scene, narrow) and scene.family == "reduce")
+    return scene.asked(scene.rows.astype(narrow), format="onnx", opset=18, index_type=None)
 
 
 def _narrow_kernel(scene: Scene, narrow: str) -> Accepted:
-    _only_if(_is_wider_than(scene, narrow) and scene.family == "reduce")
-    rows = scene.rows.astype(narrow)
-    accepted = scene.given(rows, format="onnx", opset=18, index_type=None)
-    if rows.shape[1] * float_format(narrow).roundoff > 2**-6:  # so wide an interval fits anything
-        accepted = Accepted.exactly(accepted.value)
-    return Accepted(*(_back(end, scene.x.dtype) for end in accepted))
+    expected = _in_narrow_type(scene, narrow)
+    value, lo, hi = expected.outputs[0]
+    if expected.advisory:  # it may have overflowed on the way
+        lo, hi = np.full_like(value, -np.inf), np.full_like(value, np.inf)
+    return _converted(Accepted(value, lo, hi), scene.x.dtype)
+
+
+def _is_short(scene: Scene, narrow: str) -> bool:
+    """Whether errors in the narrow type stay too small to pass for a lost term."""
+    with suppress(Inapplicable), np.errstate(all="ignore"):
+        is_short = scene.rows.shape[1] ** 2 * float_format(narrow).roundoff <= 1 / 8
+        return is_short and not _in_narrow_type(scene, narrow).advisory
+    return False
 
 
 def _narrow_integers(scene: Scene) -> Accepted:
@@ -390,7 +423,9 @@ def _causes() -> Iterator[Cause]:
     yield Cause("confuses signed and unsigned", _other_signedness)
     for bits, signed in ((16, False), (16, True), (8, False), (8, True)):
         yield Cause(f"{bits}-bit index", partial(_narrow_index, bits=bits, signed=signed))
-    yield from _drops("drops the last element", lambda n: slice(max(n - 1, 1), n))
+    yield from _drops("drops the last element", lambda n: slice(n - 1, n))
+    yield from _drops("drops the last element", lambda n: slice(max(n - 1, 1), n))  # unless alone
+    yield from _drops("drops the first element", lambda n: slice(0, 1))
     yield from _drops("drops the first element", lambda n: slice(0, min(n - 1, 1)))
     for width in (4, 8, 16, 32):
         phrase = f"drops what follows the last whole block of {width}"
@@ -399,7 +434,8 @@ def _causes() -> Iterator[Cause]:
     yield Cause("goes through 32-bit integers", _narrow_integers)
     for narrow in ("float64", "float32", "float16"):
         for model in (_narrow_output, _narrow_input, _narrow_kernel):
-            yield Cause(f"goes through {narrow}", partial(model, narrow=narrow))
+            is_telling = partial(_is_short, narrow=narrow) if model is _narrow_kernel else bool
+            yield Cause(f"goes through {narrow}", partial(model, narrow=narrow), is_telling)
     for name in refops.ARITHMETICS:
         yield Cause(f"matches the arithmetic {name}", partial(_arithmetic, name=name))
 

@@ -7,6 +7,7 @@ interval, or only one decides the result, marks stand out at the places where lo
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +45,8 @@ def question(subject: Subject, shape: Shape, axes: Axes, turn: int = 0) -> Quest
         dice.deal(recipe.pool[:period] if recipe.quant else recipe.pool, period), subject
     )
     places = _places(shape, axes, recipe.marks_per_row, turn) if recipe.marks and size else []
-    marks = dict(zip(places, dice.deal(recipe.marks, len(places)), strict=True))
+    turned = recipe.marks[0 if subject.dtype == "bool" else turn :]
+    marks = dict(zip(places, cycle(turned), strict=False))
     if size <= _SMALL:
         pattern[places], marks = array(list(marks.values()), subject), {}
     return Question(name, Tensor.written(pattern, shape, marks), recipe.quant)
@@ -56,7 +58,7 @@ def diagonal(subject: Subject, n: int) -> Question | None:
     recipe = _recipe(subject, n, dice)
     if not recipe.marks:
         return None
-    pattern = array([dice.pick(recipe.marks), *dice.deal(recipe.pool, n)], subject)
+    pattern = array([recipe.marks[0], *dice.deal(recipe.pool, n)], subject)
     return Question(f"diagonal{n}", Tensor.written(pattern, (n, n)), recipe.quant)
 
 
@@ -89,7 +91,9 @@ def zero_point(dtype: str, dice: Dice) -> int:
 def unchanged_quant(subject: Subject, dice: Dice) -> tuple[Quant, Quant] | None:
     if not subject.quantized:
         return None
-    quant = Quant(dice.pick((0.05, 0.5, 3.0)), zero_point(subject.dtype, dice))
+    usual = zero_point(subject.dtype, dice)
+    ends = () if subject.dtype == "int16" else integer_range(subject.dtype)
+    quant = Quant(dice.pick((0.05, 0.5, 3.0)), dice.pick((usual, usual, *ends)))
     return quant, quant
 
 
@@ -107,9 +111,9 @@ def _places(shape: Shape, axes: Axes, per_row: int, turn: int) -> list[int]:
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     n, count = reduced_count(shape, axes), reduced_count(shape, tuple(kept))
     edges = (2**power - back for power in range((n - 1).bit_length() - 1, 0, -1) for back in (0, 1))
-    spots = list(dict.fromkeys(spot % n for spot in (-1, 0, n // 2, *edges, -2)))
-    wanted = _MARKED_ROWS // per_row if n > _SMALL else 4
-    rows = range(count) if count <= wanted else (0, 1, count - 2, count - 1)
+    spots = list(dict.fromkeys(spot % n for spot in (-1, 0, n // 2, -2, *edges)))
+    wanted = _MARKED_ROWS if n > _SMALL else 5
+    rows = range(count) if count <= wanted else (count - 1, 0, 1, count - 2)
     order = [*kept, *sorted(axes)]
     places = []
     for number, row in enumerate(rows):
@@ -123,11 +127,21 @@ def _places(shape: Shape, axes: Axes, per_row: int, turn: int) -> list[int]:
 
 def _recipe(subject: Subject, n: int, dice: Dice) -> Recipe:
     if one_decides(subject):
-        return _ranked(subject, n)._replace(quant=unchanged_quant(subject, dice))
+        return _ranked(subject, n, dice)._replace(quant=unchanged_quant(subject, dice))
     if subject.quantized:
         quantized = _quantized_factors if subject.op.data == "factors" else _quantized_terms
         return quantized(subject, n, dice)
-    return _RECIPES[subject.op.data](subject.dtype, n)
+    recipe = _RECIPES[subject.op.data](subject.dtype, n)
+    is_linear = subject.op.data in ("terms", "averaged", "positive")
+    if (is_linear or subject.dtype == "float64") and n <= 1100 and dice.between(1, 3) == 1:
+        first, *others = recipe.pool
+        return recipe._replace(pool=[_with_more_bits(first, subject.dtype), *others])
+    return recipe
+
+
+def _with_more_bits(value: Any, dtype: str) -> Any:
+    """No longer fits the next narrower type, so that a path through that type shows."""
+    return value + {"float32": 2**-10, "float64": 2**-30, "int64": 2**33}.get(dtype, 0)
 
 
 def _signed(sizes: Sequence[float], dtype: str) -> list[float]:
@@ -139,44 +153,63 @@ def _roundoff(dtype: str) -> float:
     return float_format(dtype).roundoff if kind_of(dtype) == "float" else 0
 
 
-def _is_too_long(dtype: str, n: int) -> bool:
-    """Whether adding n terms in this type loses whole terms."""
-    return n > 8 and n * _roundoff(dtype) > 1 / 128
+def _is_lost(dtype: str, n: int) -> bool:
+    """Whether one of n like terms can hide in the rounding errors of all the others."""
+    return n > 3 and n * n * _roundoff(dtype) > 1 / 256
 
 
-def _terms(dtype: str, n: int, unit: int = 1, heavy: int = 0) -> Recipe:
-    """`unit` scales integers past the rounding of a result, and `heavy` does so for the marks."""
+def _halves(dtype: str) -> list[float]:
+    return _signed([size / 2 for size in range(8, 21)], dtype)
+
+
+def _integers(dtype: str, unit: int, heavy: int = 0) -> Recipe:
+    """`unit` lifts each term above the rounding of the result, or else `heavy` lifts the marks."""
+    pool = _signed([size * unit + size % 3 * (unit > 1) for size in range(2, 15)], dtype)
+    return Recipe(pool, _signed([heavy * size for size in (3, 4, 5)], dtype) if heavy else ())
+
+
+def _rounded_terms(dtype: str, n: int) -> Recipe:
+    pool = _halves(dtype)
+    if not _is_lost(dtype, n):
+        return Recipe(pool)
+    if dtype_named(dtype).itemsize == 2:
+        return Recipe([0], _signed([52, 28, 44, 60, 24, 36, 48], dtype), 3 if n < 100 else 2)
+    weight = 2 ** int(n * n * _roundoff(dtype) * 256).bit_length()
+    return Recipe(pool, [weight * value for value in pool[4:8]])
+
+
+def _terms(dtype: str, n: int) -> Recipe:
     if kind_of(dtype) == "int":
-        pool = _signed([size * unit + size % 3 * (unit > 1) for size in range(2, 15)], dtype)
-        return Recipe(pool, _signed([heavy * size for size in (3, 4, 5)], dtype) if heavy else ())
-    pool = _signed([size / 2 for size in range(4, 17)], dtype)
-    if _is_too_long(dtype, n):
-        return Recipe([0], pool[4:])
-    weight = 2 ** int(n * n * _roundoff(dtype) * 64).bit_length()
-    return Recipe(pool, [4 * weight * value for value in pool[4:8]] if weight > 1 else ())
+        return _integers(dtype, 1)
+    is_exact = n * 20 * _roundoff(dtype) <= 1
+    return Recipe(_halves(dtype)) if is_exact else _rounded_terms(dtype, n)
 
 
 def _averaged(dtype: str, n: int) -> Recipe:
-    return _terms(dtype, n, unit=min(2 * n, 2100), heavy=2 * n if n > 1050 else 0)
+    if kind_of(dtype) == "int":
+        return _integers(dtype, min(2 * n, 1100), 2 * n * (n > 550))
+    return _terms(dtype, n) if n.bit_count() == 1 else _rounded_terms(dtype, n)
 
 
 def _squared(dtype: str, n: int) -> Recipe:
-    return _terms(dtype, n, unit=100 if n < 100 else 7, heavy=0 if n < 100 else 1001)
+    if kind_of(dtype) == "int":
+        return _integers(dtype, 100) if n < 100 else _integers(dtype, 7, 1001)
+    return _rounded_terms(dtype, n)
 
 
 def _positive(dtype: str, n: int) -> Recipe:
-    recipe = _terms(dtype, n)
-    if not any(recipe.pool):  # a row of zeros has no logarithm to speak of
-        return Recipe([0] * 12 + [2**-6] * (n < 100), [abs(mark) for mark in recipe.marks])
-    return Recipe([abs(value) for value in recipe.pool], [abs(mark) for mark in recipe.marks])
+    pool, marks, per_row, _ = (
+        _terms(dtype, n) if kind_of(dtype) == "int" else _rounded_terms(dtype, n)
+    )
+    return Recipe([abs(value) for value in pool], [abs(mark) for mark in marks], min(per_row, 2))
 
 
 def _exponents(dtype: str, n: int) -> Recipe:
     if kind_of(dtype) == "int":
         return Recipe(range(1, 6))
-    if n <= 8 or n * n * _roundoff(dtype) < 1 / 256:
+    if not _is_lost(dtype, n):
         return Recipe([step / 8 for step in range(-6, 7)])
-    return Recipe([-40, -41, -43], [0.5, -0.75, 1, 1.5, -1.25], 1)
+    return Recipe([-200, -201, -203], [20.5, -18.75, 11, 15.5, -9.25], 1)
 
 
 def _factors(dtype: str, n: int) -> Recipe:
@@ -187,20 +220,26 @@ def _factors(dtype: str, n: int) -> Recipe:
         return Recipe(signs, _signed([2, 3, 5, 7], dtype))
     if n <= 8:
         return Recipe(_signed([2, 3, 0.5, 1.5, 0.75, 2.5, 1.25], dtype))
-    if n < 1100 and not _is_too_long(dtype, n):
+    if n < 1100 and dtype_named(dtype).itemsize > 2:
         return Recipe(_signed([1 + step / 32 for step in (-3, -2, -1, 1, 2, 3, 4)], dtype))
     return Recipe(signs, [2, -3, 0.25, 5])
 
 
-def _ranked(subject: Subject, n: int) -> Recipe:
-    high = prefers_high(subject.op)
-    if subject.dtype == "bool":
-        return Recipe([not high] * (2 * n if n < 7 else 1) + [high] * (n < 7), [high] * (n > 1), 1)
-    centre = 0 if is_signed(subject.dtype) else 60
-    unit = 0.5 if kind_of(subject.dtype) == "float" else 1
-    pool = [centre + step * unit for step in range(-12, 13)]
-    marks = [centre + (step if high else -step) * unit for step in range(20, 40)]
-    return Recipe(pool, marks if n > 4 else (), 1)
+def _ranked(subject: Subject, n: int, dice: Dice) -> Recipe:
+    """Zero beats most values but not all, and so does a value with the other sign bit."""
+    dtype, high = subject.dtype, prefers_high(subject.op)
+    if dtype == "bool":
+        if n < 4:
+            return Recipe([high, not high, not high, not high])
+        blank = 1 if n <= _SMALL else 3  # the one marked row that gives the other answer
+        return Recipe([not high], [high != (row == blank) for row in range(_MARKED_ROWS)], 1)
+    centre = {"uint8": 128}.get(dtype, 0 if is_signed(dtype) else 60)
+    unit = (0.5 if kind_of(dtype) == "float" else 1) * (1 if high else -1)
+    if dice.between(1, 3) == 1:
+        unit = _with_more_bits(unit, dtype) if unit > 0 else -_with_more_bits(-unit, dtype)
+    steps = range(-40, -15), (-9, 3, -5, 8, -2, 11, -7)
+    pool, marks = ([centre + step * unit for step in part] for part in steps)
+    return Recipe(pool, marks, 1)
 
 
 def _quantized_terms(subject: Subject, n: int, dice: Dice) -> Recipe:

@@ -27,7 +27,7 @@ def cases(subject: Subject) -> Iterator[Case]:
     if is_main:
         yield from _onnx_types(subject)
         yield from _tflite_types(subject)
-    if subject.quantized and subject.dtype != "int16":
+    if subject.quantized:
         yield from _tflite_quantization(subject)
 
 
@@ -46,7 +46,7 @@ def _axes_out_of_range(subject: Subject, is_main: bool) -> Iterator[Case]:
     """Axes 2 and -4 would be valid if they wrapped, and -3 if it were clamped."""
     question, family = _input(subject, "axis_out_of_range"), subject.op.family
     for format in subject.formats:
-        for axis in (2, -3, -4) if is_main else (subject.dice(format).pick((2, -4)),):
+        for axis in (2, -3, -4) if is_main else (2, -3):
             yield from subject.spell(question, format, **_along(subject, axis))
         if is_main and (family != "squeeze" if format == "tflite" else family != "arg"):
             yield from subject.spell(question, format, given="fed", **_along(subject, 2))
@@ -149,7 +149,8 @@ def _tflite_quantization(subject: Subject) -> Iterator[Case]:
 
     if subject.op.family != "arg" and subject.op.data in ("ranked", "any"):
         yield from spell("unequal_scales", (usual, Quant(1.0, mid)))
-        yield from spell("unequal_zero_points", (usual, Quant(0.5, mid + 3)))
+        if subject.dtype != "int16":
+            yield from spell("unequal_zero_points", (usual, Quant(0.5, mid + 3)))
     elif subject.op.data in ("terms", "averaged") and subject.dtype == "int8":
         yield from spell("scale_zero", (usual, Quant(0.0, mid)))
         yield from spell("scale_negative", (Quant(-0.5, mid), usual))

@@ -1,7 +1,7 @@
 """Requantization: ratios, zero points, rounding, saturation and the width of the accumulator."""
 
+import math
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from refops.shapes import Axes, Shape, from_rows, reduced_count
 from ..case import Case, Quant
 from ..tensor import Tensor
 from . import data
+from .dice import Dice
 from .reduction import spelled
 from .subject import Question, Subject, shape_name
 
@@ -26,9 +27,9 @@ _SCALES = {
     "sesqui": (0.3, 0.2),
     "above": (0.11, 0.07),
     "below": (0.0173, 0.0419),
-    "almost_same": (0.1, 0.1004),
+    "almost_same": (0.1, 0.1009),
     "far_below": (0.003, 0.31),
-    "far_above": (1.7, 0.09),
+    "steep": (4.1, 0.097),
     "tiny": (3e-9, 7e-9),
     "large": (5000.0, 3000.0),
 }
@@ -64,34 +65,37 @@ def _count(subject: Subject, n: int) -> int:
     return n if subject.op.data == "averaged" else 1
 
 
+def _telling_totals(dice: Dice, least: int, most: int, ratio: float, count: int) -> list[int]:
+    """Of both signs and every size: on a half step, just either side of one, and near zero."""
+    small = [total for total in range(-12, 13) if least <= total <= most]
+    totals = dict.fromkeys([*(dice.between(least, most) for _ in range(200)), *small])
+    chosen = []
+    for sign in (1, -1):
+        beyond = {t: abs(t) * ratio % 1 - 0.5 for t in totals if t * sign > 0}
+        closest = sorted(beyond, key=lambda total: abs(beyond[total]))
+        chosen += closest[: count // 3 - 2]
+        for inner, outer in ((0.004, 0.5), (-0.5, -0.004), (0.27, 0.5)):
+            chosen += [total for total in closest if inner < beyond[total] < outer][:1]
+    return dice.deal([*chosen, *dice.deal(small, count)][:count], count)
+
+
 def _near_half_steps(
     subject: Subject, name: str, shape: Shape, axes: Axes, source: Quant, target: Quant
 ) -> Iterator[Case]:
-    """Results of both signs and every size: on a half step, just beside one, and between."""
     dice, n = subject.dice(name, shape), reduced_count(shape, axes)
     lowest, highest = integer_range(subject.dtype)
-    ratio = Fraction(source.scale) / Fraction(target.scale) / _count(subject, n)
+    ratio = source.scale / target.scale / _count(subject, n)
     least = max(n * (lowest - source.zero_point), int((lowest - target.zero_point) / ratio))
     most = min(n * (highest - source.zero_point), int((highest - target.zero_point) / ratio))
-    totals = [dice.between(least, most) for _ in range(200)]
-    totals += [total for total in range(-12, 13) if least <= total <= most]
-
-    def nearest(fraction: float) -> list[int]:
-        scale = float(ratio)
-        return sorted(dict.fromkeys(totals), key=lambda total: abs(total * scale % 1 - fraction))
-
-    count = int(np.prod(shape)) // n
-    spread = [(0.5, count // 2), (0.45, 2), (0.55, 2), (0.3, 1), (0.7, 1)]
-    chosen = [total for fraction, many in spread for total in nearest(fraction)[:many]]
-    chosen += dice.deal(totals[200:], count)
     rows = []
-    for total in chosen[:count]:
+    for total in _telling_totals(dice, least, most, ratio, math.prod(shape) // n):
         share, rest = divmod(total + n * source.zero_point, n)
         row = [share + (index < rest) for index in range(n)]
-        swing = dice.between(0, min(row[0] - lowest, highest - row[-1], 40)) * (n > 1)
-        row[0], row[-1] = row[0] - swing, row[-1] + swing
+        swing = dice.between(0, min(row[0] - lowest, highest - row[-1], 40))
+        row[0] -= swing
+        row[-1] += swing
         rows.append(row)
-    x = from_rows(data.array(dice.deal(rows, count), subject), shape, axes)
+    x = from_rows(data.array(rows, subject), shape, axes)
     return _ask(subject, name, Tensor.written(x), axes, source, target)
 
 
@@ -103,9 +107,14 @@ def _rounding(subject: Subject) -> Iterator[Case]:
         for shape, axes in (dice.pick(rows), *others):
             source, target = (Quant(s, data.zero_point(subject.dtype, dice)) for s in scales)
             yield from _near_half_steps(subject, name, shape, axes, source, target)
+    source, target = (Quant(s, data.middle(subject.dtype)) for s in _SCALES["above"])
     for n in (1, 5, 6, 7, 9):
-        source, target = (Quant(s, data.middle(subject.dtype)) for s in _SCALES["above"])
         yield from _near_half_steps(subject, "counts", (12, n), (1,), source, target)
+    mid = source.zero_point
+    for name, sign in {"almost_eight": 1, "almost_minus_eight": -1}.items():  # a lone output
+        tensor = _written(subject, [mid + sign * step for step in (7, 8, 7, 9)])
+        coarse = Quant(2 / _count(subject, 4), mid)
+        yield from _ask(subject, name, tensor, (0,), Quant(0.5, mid), coarse)
 
 
 def _zero_points(subject: Subject) -> Iterator[Case]:
@@ -117,11 +126,11 @@ def _zero_points(subject: Subject) -> Iterator[Case]:
         pairs |= {"lowest": (lowest, lowest), "highest": (highest, highest)}
         pairs |= {"input_only": (mid + 21, 0), "output_only": (0, mid + 21)}
         pairs |= {"rising": (lowest, mid), "falling": (highest, mid)}
+    yield from _near_half_steps(subject, "whole", (12, 3), (1,), Quant(0.3, mid), Quant(1.0, 0))
     for name, (z_in, z_out) in pairs.items():
-        for scales, shape, axes in (
-            ("same", (12, 4), (1,)),
-            ("halved", (3, 12), (0,)),
-            ("above", (1, 3, 1, 12), (1, 2)),
+        layouts: list[tuple[Shape, Axes]] = [((1, 3, 1, 12), (1, 2)), ((12, 4), (1,))]
+        for scales, (shape, axes) in zip(
+            ("same", "above"), layouts[:: 1 if z_in == z_out else -1], strict=True
         ):
             source, target = Quant(_SCALES[scales][0], z_in), Quant(_SCALES[scales][1], z_out)
             label = f"zero_points_{name}_{scales}"
@@ -142,6 +151,12 @@ def _saturation(subject: Subject) -> Iterator[Case]:
         yield from _ask(subject, name, Tensor.written(rows), (1,), source, target)
         wide = Tensor.written(np.tile(rows.T, 2)[:, :19].reshape(1, 2, 1, 19))
         yield from _ask(subject, name, wide, (1, 2), source, target)
+    outside = [highest, highest - 9, highest - 2]
+    for name, run in (("top", outside), ("bottom", [lowest + highest - q for q in outside])):
+        layouts: list[tuple[Shape, Axes]] = [((259,), (0,)), ((4, 17), (0,))]
+        for shape, axes in layouts:
+            tensor = _written(subject, run, shape)
+            yield from _ask(subject, f"past_{name}", tensor, axes, Quant(0.5, mid), Quant(0.3, mid))
     ends = _written(subject, [[highest] * 3, [lowest] * 3, [highest, lowest, mid + 1]])
     yield from _ask(subject, "ends", ends, (1,), Quant(0.25, mid), Quant(0.25, mid))
     if shift:  # the distance from the zero point needs nine bits
@@ -155,7 +170,7 @@ def _accumulators(subject: Subject) -> Iterator[Case]:
     (lowest, highest), mid = integer_range(subject.dtype), data.middle(subject.dtype)
     layouts: list[tuple[Shape, Axes]] = [
         ((2, 49), (1,)), ((2, 300), (1,)), ((600, 2), (0,)), ((1, 24, 24, 17), (1, 2)),
-        ((1, 8256), (1,)), ((1, 128, 128, 2), (1, 2)),
+        ((1, 128, 128, 2), (1, 2)),
     ]  # fmt: skip
     if subject.dtype != "int16":
         layouts.append(((1, 140009), (1,)))
@@ -165,6 +180,9 @@ def _accumulators(subject: Subject) -> Iterator[Case]:
         for name, end, inward in (("high", highest, -1), ("low", lowest, 1)):
             run = _written(subject, [end + inward * step for step in (0, 0, 3, 0, 9, 1, 0)], shape)
             yield from _ask(subject, f"{name}_run", run, axes, Quant(0.5, mid), target)
+    for name, end in (("lowest", lowest), ("highest", highest)):
+        run, target = _written(subject, [end], (1, 8256)), Quant(8256 / _count(subject, 8256), mid)
+        yield from _ask(subject, f"only_{name}", run, (1,), Quant(1.0, mid), target)
     # A total that comes back into range shows an accumulator that saturates on the way.
     there_and_back = _written(subject, [highest] * 300 + [lowest + 1] * 300, (1, 600))
     quant = Quant(0.5, mid), Quant(0.5 / _count(subject, 600), mid)
@@ -202,8 +220,11 @@ def _products(subject: Subject) -> Iterator[Case]:
     yield from ask("doubled", [[1, 2], [-3, 2], [-2, -5]], 1.0, 0.25)
     yield from ask("lone", [[1], [2], [3], [-6]], 0.5, 0.25)
     yield from ask("saturated", [[90, 80, 7], [-90, 80, 7], [120, 120, 0], [5, 5, 5]], 1.0, 1.0)
-    ends = [[highest - max(z_in, z_out), 1], [lowest - min(z_in, z_out), 1]]
+    ends = [[highest - max(z_in, z_out), 1], [lowest - min(z_in, z_out), 1], [1, 0]]
     yield from ask("ends", ends, 1.0, 1.0)
+    if subject.dtype != "int16":
+        above = _written(subject, [[lowest + 2, lowest + 100], [lowest + 7, lowest + 9]])
+        yield from _ask(subject, "from_lowest", above, (1,), Quant(1.0, lowest), Quant(1.0, lowest))
     yield from ask("rounded", [[1, 1, 120, 120], [120, 120, 1, 1]], 0.125, 0.0625)
     if subject.dtype != "uint8":
         huge = _written(subject, [z_in + 120], (1, 5))

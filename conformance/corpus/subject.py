@@ -18,8 +18,8 @@ from .dice import Dice
 T = TypeVar("T")
 
 _QUANTIZED = ("int8", "uint8", "int16")
-_COMMON = (*_QUANTIZED, "int32", "int64", "float16", "float32", "float64", "bool")
-_WIDELY_RUN = (13, 18)  # opsets for which old and new runtimes have the most kernels
+_COMMON = ("int8", "uint8", "int32", "int64", "float16", "float32", "float64", "bool")
+WIDELY_RUN = (13, 18)  # opsets for which old and new runtimes have the most kernels
 _WIDELY_RUN_QUANTIZED = (19, 21)
 
 
@@ -53,6 +53,9 @@ class Subject(NamedTuple):
             return Depth.MAIN
         if self.quantized and self.op.data in ("terms", "averaged") and self.dtype != "int16":
             return Depth.MAIN
+        if self.quantized:  # LiteRT has no uint8 product
+            is_rare = self.op.data == "factors" and self.dtype == "uint8"
+            return Depth.RARE if is_rare else Depth.COMMON
         return Depth.COMMON if self.dtype in _COMMON else Depth.RARE
 
     def up_to_depth(self, rare: Sequence[T], common: Sequence[T], main: Sequence[T]) -> list[T]:
@@ -78,10 +81,11 @@ class Subject(NamedTuple):
             return
         if format == "onnx":
             opsets = [arguments.pop("opset")] if "opset" in arguments else self.opsets
+            opsets = [opset for opset in opsets if opset >= self.opsets[0]]
             opsets = [opset for opset in opsets if _can_say(self.op, opset, arguments)]
             if not opsets:
                 return
-            liked = _WIDELY_RUN_QUANTIZED if self.quantized else _WIDELY_RUN
+            liked = _WIDELY_RUN_QUANTIZED if self.quantized else WIDELY_RUN
             opsets = [opset for opset in opsets if opset in liked] or opsets[-1:]
             arguments["opset"] = self.dice(question.name, sorted(arguments.items())).pick(opsets)
         yield self.case(question, format, **arguments)

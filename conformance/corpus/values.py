@@ -7,61 +7,71 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refops.dtypes import float_format, integer_range, kind_of
+from refops.dtypes import Array, extremes, float_format, integer_range, kind_of
+from refops.shapes import Shape, from_rows
 
 from ..case import Case
-from ..tensor import Tensor
+from ..tensor import Tensor, dtype_named
 from . import data
 from .reduction import spelled
-from .subject import Depth, Question, Subject
+from .subject import Depth, Question, Subject, shape_name
 
 Rows: TypeAlias = list[list[Any]]
 Problems: TypeAlias = Iterator[tuple[str, Rows]]
 
 INF, NAN = math.inf, math.nan
-_LONG = 19  # a vector of sixteen, and a tail
-_NEUTRAL = {"factors": 1, "exponents": -INF}
+_OPEN = ("overflow", "subnormal", "signed_zero", "unordered")  # no answer is required
+_FLAT = (
+    "nan",
+    "all_infinite",
+    "precise",
+    "extremes",
+    "signs",
+    "past24bits",
+)  # also the first row alone
+_NEUTRAL = {"factors": 1}
 
 
 def cases(subject: Subject) -> Iterator[Case]:
     if subject.depth == Depth.TOKEN or (subject.quantized and not data.one_decides(subject)):
         return
     for name, rows in _problems(subject):
-        layouts = subject.up_to_depth(["long"], ["columns"], ["rows", "flat"])
-        for layout in ["rows"] if subject.depth == Depth.RARE else layouts:
-            yield from _laid_out(subject, name, rows, layout)
-    if subject.op.family == "arg" and subject.dtype != "bool":
+        x = data.array(rows, subject)
+        layouts = subject.up_to_depth(["rows"], ["columns", "flat"], ["long"])
+        if subject.depth == Depth.COMMON:
+            layouts = ["long", "columns", "flat"][: 3 if name in _FLAT else 2]
+        for layout in layouts[:2] if name in _OPEN else layouts:
+            tensor, axis = _laid_out(subject, x, layout)
+            quant = data.unchanged_quant(subject, subject.dice(name, layout))
+            yield from spelled(subject, Question(f"{name}_{layout}", tensor, quant), (axis,))
+    if subject.op.family == "arg":
         yield from _ties(subject)
+    elif not subject.quantized:
+        yield from _runs(subject)
 
 
-def _laid_out(subject: Subject, name: str, rows: Rows, layout: str) -> Iterator[Case]:
-    if layout == "long":
-        rows = [_lengthened(subject, row) for row in rows]
-    x = data.array(rows, subject)
-    x, axis = {"columns": (x.T, 0), "flat": (x[0], 0)}.get(layout, (x, 1))
-    tensor = Tensor.written(x)
-    if layout == "long":  # mostly padding, so the rest is shorter as marks
-        tensor = min(tensor, _as_marks(x), key=lambda form: len(repr(form)))
-    quant = data.unchanged_quant(subject, subject.dice(name))
-    return spelled(subject, Question(f"{name}_{layout}", tensor, quant), (axis,))
+def _laid_out(subject: Subject, x: Array, layout: str) -> tuple[Tensor, int]:
+    """The tensor, and the axis along which the rows of `x` lie in it."""
+    if layout == "rows":
+        return Tensor.written(x), 1
+    if layout == "flat":
+        return Tensor.written(x[0]), 0
+    if layout == "columns":  # a vector of sixteen, and a tail
+        return Tensor.written(np.resize(x, (18, 3)).T.reshape(1, 3, 1, 18)), 1
+    is_blunt = subject.op.data == "exponents" and x.itemsize == 2  # its interval grows with n
+    n = 19 if is_blunt else 259
+    marks = {row * n + place * (n // 2): value for (row, place), value in np.ndenumerate(x)}
+    return Tensor.written(_padding(subject, x), (len(x), n), marks), 1
 
 
-def _lengthened(subject: Subject, row: list[Any]) -> list[Any]:
-    """Spread over a vector and its tail, among values that do not change the result."""
-    padding = _NEUTRAL.get(subject.op.data, 0)
+def _padding(subject: Subject, x: Array) -> Array:
+    """A value that changes no row's result, except for a mean's count."""
+    numbers = x[x == x]
     if data.one_decides(subject):
-        numbers = [value for value in row if value == value] or row
-        padding = (min if data.prefers_high(subject.op) else max)(numbers)
-    long = [padding] * _LONG
-    for index, value in enumerate(row):
-        long[index * (_LONG - 1) // (len(row) - 1)] = value
-    return long
-
-
-def _as_marks(x: Any) -> Tensor:
-    flat = x.ravel()
-    marks = {i: value for i, value in enumerate(flat) if value.tobytes() != flat[1].tobytes()}
-    return Tensor.written(flat[1:2], x.shape, marks)
+        return np.atleast_1d(numbers.min() if data.prefers_high(subject.op) else numbers.max())
+    if subject.op.data == "exponents":
+        return data.array([min(float(numbers.min()), -2000)], subject)
+    return data.array([_NEUTRAL.get(subject.op.data, 0)], subject)
 
 
 def _problems(subject: Subject) -> Problems:
@@ -109,8 +119,11 @@ def _floats(subject: Subject) -> Problems:
 
 def _exponents(subject: Subject) -> Problems:
     a, b, c = _precise(subject, 3)
-    yield "precise", [[a, -b, c], [-INF, a, -INF], [-0.75, -0.625, -30]]
-    yield "magnitudes", [[120, 119, 3], [-130, -131, -140], [1, 2, 0], [-600, 600, 598]]
+    yield "precise", [[a, -b, c], [-300, a, -300], [-0.75, -0.625, -25]]
+    yield (
+        "magnitudes",
+        [[120, 119, 3], [-130, -131, -140], [1, 2, 0], [-600, 600, 598], [-600, -601, -650]],
+    )
     yield "signs", [[-1.5, -2, -7], [0, 0, 0], [3, 3, -1], [-20, -21, -20]]
     yield "minus_infinity", [[-INF, -INF, -INF], [-INF, 1, 2], [1, 2, 3]]
     yield "infinite", [[1, INF, 2], [INF, -INF, INF], [1, 2, 3]]
@@ -137,8 +150,7 @@ def _integers(subject: Subject) -> Problems:
     for bits in (24, 32, 53):
         if 2 ** (bits + 6) <= highest + 1:
             yield f"past{bits}bits", reaching(45 * 2**bits + 1001)
-    extremes = reaching(highest)
-    yield "extremes", extremes
+    yield "extremes", reaching(highest)
     if subject.dtype == "int32":
         yield "overflow", [[highest - 4, highest - 9, 10], [lowest, -5, -7]]
 
@@ -155,12 +167,12 @@ def _ranked_floats(subject: Subject) -> Problems:
         [[-3 * way, -1.5 * way, -7 * way], [way, 4 * way, 2 * way], [-9, 0, 8], [2, 2, 2]],
     )
     yield "neighbours", [*_each_place(1 + step, 1), *_each_place(-1 - step, -1)]
-    extremes = [[-way * top] * 3, [top / 2, top, top / 4], [-top / 2, -top, -top / 4]]
-    yield "extremes", [*extremes, [2 * tiny, 4 * tiny, tiny]]
+    rows = [[-way * top] * 3, [top / 2, top, top / 4], [-top / 2, -top, -top / 4]]
+    yield "extremes", [*rows, [2 * tiny, 4 * tiny, tiny], [2 * tiny, tiny, 4 * tiny]]
     yield "all_infinite", [[-way * INF] * 3, [1, 2, 3]]
     yield "infinite", [[1, way * INF, 2], [-way * INF, -7, -way * INF], [way * top, 0, way * INF]]
     if subject.depth == Depth.MAIN:
-        yield "nan", [[NAN, 1, 2], [1, NAN, 0], [1, 2, NAN], [NAN, NAN, NAN]]
+        yield "unordered", [[NAN, 1, 2], [1, NAN, 0], [1, 2, NAN], [NAN, NAN, NAN]]
         yield "signed_zero", _each_place(0.0, -0.0)
         yield "subnormal", [[tiny / 4, tiny / 2, tiny / 8]]
 
@@ -176,31 +188,53 @@ def _ranked_integers(subject: Subject) -> Problems:
     for bits in (8, 24, 32):
         if highest.bit_length() in range(bits + 1, 2 * bits + 1):  # the low bits rank otherwise
             unit = 2**bits
-            rows = [[unit + 1, unit + 2, unit], [unit + 5, 2 * unit, 7], [unit, unit + 1, unit - 1]]
+            close = (unit + 1, unit) if data.prefers_high(subject.op) else (unit + 3, unit + 4)
+            rows = [*_each_place(*close), [unit + 5, 2 * unit, 7]]
             yield f"past{bits}bits", rows
+
+
+def _runs(subject: Subject) -> Iterator[Case]:
+    """One value many times: a count that wraps, or a total that stops growing."""
+    runs: list[tuple[Any, Shape]] = []
+    if subject.op.data == "truths":
+        runs = [(truth, (n, 1)) for truth in (False, True) for n in (256, 65536)]
+    elif subject.op.data in ("terms", "averaged"):
+        by_type = {"float16": [(1, (3000, 2))], "float32": [(0.3, (2**20, 1)), (1, (13, 17))]}
+        runs = list(by_type.get(subject.dtype, [(1, (13, 2))]))
+    for value, shape in runs:
+        tensor = Tensor.written(data.array([value], subject), shape)
+        yield from spelled(subject, Question(f"run_of_{value:g}_{shape_name(shape)}", tensor), (0,))
 
 
 def _ties(subject: Subject) -> Iterator[Case]:
     """Two equal extremes, in one vector lane or in two, in one block or in two."""
-    winner = 9 if data.prefers_high(subject.op) else 1
+    high = data.prefers_high(subject.op)
+    winner, others = 9 if high else 1, [5, 3, 7, 4, 6, 2, 8]
+    if subject.dtype == "bool":
+        winner, others = high, [not high]
     near = [(0, 1), (3, 4), (2, 6), (7, 8), (1, 9), (15, 16), (5, 21), (31, 33), (2, 34), (0, 66)]
     far = [(255, 256), (7, 1031), (1023, 2048), (100, 4098), (4096, 4097)]
     short = list(combinations(range(3), 2))
-    for n, pairs in subject.up_to_depth([(67, near)], [(3, short), (4099, far)], []):
-        for axis in (1, 0):
-            shape = (len(pairs), n) if axis else (n, len(pairs))
-            places = [
-                (row, spot) if axis else (spot, row)
-                for row in range(len(pairs))
-                for spot in pairs[row]
-            ]
-            marks = {int(np.ravel_multi_index(place, shape)): winner for place in places}
-            tensor = Tensor.written(data.array([5, 3, 7, 4, 6, 2, 8], subject), shape, marks)
-            name = f"ties{n}_{'rows' if axis else 'columns'}"
-            question = Question(name, tensor, data.unchanged_quant(subject, subject.dice(name)))
-            for last in (None, True):
-                yield from spelled(subject, question, (axis,), last=last)
+    layouts: list[tuple[Shape, list[tuple[int, int]]]] = subject.up_to_depth(
+        [((10, 67), near), ((1, 67, 1, 20), near * 2)],
+        [((1, 3), short[1:2]), ((5, 4099), far)],
+        [((3, 3), short), ((1, 3, 3), short), ((1, 4099, 5), far), ((1, 4099), far[1:2])],
+    )
+    for shape, pairs in layouts:
+        places = from_rows(np.arange(math.prod(shape)).reshape(len(pairs), -1), shape, (1,)).ravel()
+        tied = [row * shape[1] + spot for row, pair in enumerate(pairs) for spot in pair]
+        marks = dict.fromkeys(np.flatnonzero(np.isin(places, tied)).tolist(), winner)
+        tensor = Tensor.written(data.array(others, subject), shape, marks)
+        name = f"ties_{shape_name(shape)}"
+        question = Question(name, tensor, data.unchanged_quant(subject, subject.dice(name)))
+        for last in (None, True):
+            yield from spelled(subject, question, (1,), last=last)
+
+    worst = extremes(dtype_named(subject.dtype))[0 if high else 1]
+    tensor = Tensor.written(data.array([worst], subject), (2, 19))
+    question = Question("all_tied", tensor, data.unchanged_quant(subject, subject.dice()))
+    yield from subject.spell(question, "tflite", axis=1)
+    yield from subject.spell(question, "onnx", opset=12, axis=1, last=True)
     if subject.depth == Depth.MAIN:
-        tied = Question("all_tied", Tensor.written(data.array([5], subject), (2, 3)))
         for opset, last in product(subject.opsets, (None, False, True)):
-            yield from subject.spell(tied, "onnx", opset=opset, axis=1, last=last)
+            yield from subject.spell(question, "onnx", opset=opset, axis=1, last=last)

@@ -27,7 +27,7 @@ def expect(case: Case) -> Expected:
         doubt = next(doubts(case, None), None)
         return Expected([], doubt or str(error), advisory=bool(doubt))
     doubt = next(doubts(case, problem), None)
-    if doubt and case.per_channel:
+    if doubt and (case.per_channel or any(quant.scale <= 0 for quant in case.quant or ())):
         return Expected([], doubt, advisory=True)
     expected = _of_values(case, problem, case.input.array())
     outputs = [

@@ -72,6 +72,10 @@ def _onnx_doubts(case: Case) -> Iterator[str]:
         yield "ONNX allows negative axes only from opset 11"
     if family == "split" and case.opset == 1 and case.axis is None:
         yield "ONNX gives the axis a default only from opset 2"
+    if family == "squeeze" and case.opset < 11 and list(named) != sorted(named):
+        yield "ONNX's own shape inference needs sorted axes before opset 11"
+    if any(quant.scale <= 0 for quant in case.quant or ()):
+        yield "ONNX does not say whether a scale must be positive"
     if family == "squeeze" and case.axes == ():
         yield "ONNX does not say whether an empty list squeezes all axes or none"
     if family == "arg" and shape and not shape[case.axis or 0]:
