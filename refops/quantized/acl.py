@@ -4,11 +4,14 @@ It reduces one axis at a time, in the order given, and stores 8 bits after each.
 axis, whole vectors of columns go through other code than the columns left over.
 """
 
+import math
+
 import numpy as np
 
 from ..dtypes import Array
 from . import exact
 from .dequantized import dequantize
+from .fixed_point import wrap
 from .floating import f32, fused_multiply_add, multiply_add, round_away, round_even
 from .problem import Problem, require, vectors_then_scalars
 
@@ -49,11 +52,35 @@ def _sum(p: Problem) -> Array:
 
 
 def _prod(p: Problem) -> Array:
-    """The output's quantization is ignored, and the vector code truncates."""
-    running = np.multiply.accumulate(dequantize(p, p.x), p.axes[0])
-    real = running.take([-1], p.axes[0]) / p.s_in
-    scalar = p.saturate(round_away(real) + f32(p.z_in))
+    """The output's quantization is ignored. Vector code truncates; scalar code wraps at 32 bits."""
+    factors = dequantize(p, p.x)
+    if _is_along_rows(p) and (whole := p.n // 16 * 16):
+        # Four vectors of four lanes run side by side, and are then multiplied into one.
+        lanes = factors[..., :whole].reshape(*p.x.shape[:-1], whole // 16, 4, 4)
+        factors = np.concatenate([_in_order(_in_order(lanes, -3), -2), factors[..., whole:]], -1)
+    real = np.expand_dims(_in_order(factors, p.axes[0]), p.axes)
+    scalar = p.saturate(wrap(_to_int64(round_away(real / p.s_in)) + p.z_in))
     if _is_along_rows(p):
         return scalar
-    vector = p.saturate(np.trunc(real + f32(p.z_in)))
-    return vectors_then_scalars(vector, scalar)
+    steps = fused_multiply_add(real, _reciprocal(p.s_in), f32(p.z_in))
+    return vectors_then_scalars(p.saturate(_to_int64(steps)), scalar)
+
+
+def _in_order(factors: Array, axis: int) -> Array:
+    return np.asarray(np.multiply.accumulate(factors, axis).take(-1, axis))
+
+
+def _to_int64(x: Array) -> Array:
+    """Truncate as Arm does: what does not fit saturates, and NaN becomes 0."""
+    fitting = np.where(x < 2.0**63, np.maximum(x, f32(-(2.0**63))), f32(0)).astype(np.int64)
+    return np.where(x >= 2.0**63, 2**63 - 1, fitting)
+
+
+def _reciprocal(x: f32) -> f32:
+    """NEON's 8-bit estimate of 1/x, refined by two Newton steps. The last bit may be off."""
+    fraction, exponent = math.frexp(x)
+    estimate = (2**19 // (2 * int(fraction * 512) + 1) + 1) // 2
+    result = f32(math.ldexp(estimate / 256, -exponent))
+    for _ in range(2):
+        result *= f32(fused_multiply_add(-x, result, f32(2)))
+    return result

@@ -39,6 +39,7 @@ def _through_floats(p: Problem, rounding: Callable[[Array], Array]) -> Array:
             real = _in_order(p, np.multiply if p.op == "prod" else np.add, as_rows(part, p.axes).T)
         if p.op == "mean":
             real = real / f32(p.n)
+        require(not np.isnan(real).any(), "float32 overflows to NaN, which cannot be quantized")
         stored = p.saturate(rounding(real / p.s_out) + f32(p.z_out))
         return stored.reshape(kept_shape(part.shape, p.axes))
 
