@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from refops.dtypes import Array
 
 from .. import files
+from ..backends.worker import one_line
 from ..case import Case, Format
 from ..errors import RefopsError
 from ..formats.found import NoCase, Nodes
@@ -59,6 +60,7 @@ class NodeCases:
                 f"{source.path} has no reduce, arg, split or squeeze node to check"
                 + " that passes the filters" * bool(filters.arguments())
                 + "".join(reasons[:20])
+                + "".join(f"\n{one_line(note)}" for note in self.notes)
             )
 
     def cases(self, name: str, seed: int, count: int) -> Iterator[Case]:

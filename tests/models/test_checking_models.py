@@ -3,8 +3,8 @@ import json
 import ml_dtypes
 import numpy as np
 import pytest
-
 from harness import refops, seeded
+
 from refops_conformance.case import Case, Quant
 from refops_conformance.compare.nodes import ModelSource, NodeCases
 from refops_conformance.errors import RefopsError
@@ -109,7 +109,7 @@ SUM = "g (float[n, 3] x) => (float[] y) { y = ReduceSum(x) }"
         (SUM, {"x": np.zeros((2, 3), np.float32), "dims": {"n": 5}}, "contradicts"),
         (SUM, {"x": np.array([None])}, "not a .npy file of numbers"),
         (SUM.replace("y = ReduceSum(x)", "t = Neg(x) y = ReduceSum(t)"), {"x": ROWS}, "one op"),
-        (SUM, {"dims": {"n": 10**8}}, "limit"),
+        (SUM, {"dims": {"n": 10**8}}, r"limit.*\nSymbolic dimensions: n=100000000"),
         (SUM.replace("ReduceSum", "Neg"), {}, "no reduce, arg, split or squeeze node"),
         (SUM.replace("ReduceSum", "ReduceL2"), {"format": "tflite"}, "tflite cannot say"),
         (SUM.replace("ReduceSum", "ArgMax<axis = 2>"), {}, r"invalid on \[1, 3\]"),

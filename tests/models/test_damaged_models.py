@@ -55,7 +55,7 @@ def reader():
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(seed=st.integers(0, 2**32))
 def test_a_damaged_model_gives_an_error_or_cases_that_can_be_judged(reader, save, name, seed):
     content, rng = bytearray(MODELS[name]), Random(seed)

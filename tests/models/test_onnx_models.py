@@ -106,7 +106,8 @@ def quantized(op="ReduceMean", before="s, z", after="t, w", outputs=""):
         f"""g (int8[2, 3] x, float fed) => (int8[] y {outputs})
         <float s = {{0.5}}, int8 z = {{3}}, float[1] t = {{0.25}}, int8[1] w = {{-1}},
          uint8 u = {{9}}, float[3] many = {{1, 2, 3}}, float nought = {{0}}>
-        {{ a = DequantizeLinear(x, {before}) [node] b = {op}(a) y = QuantizeLinear(b, {after}) }}""",
+        {{ a = DequantizeLinear(x, {before}) [node] b = {op}(a)
+           y = QuantizeLinear(b, {after}) }}""",
         21,
     )
 

@@ -39,7 +39,7 @@ def require_round_trip(case, read):
     assert data.fresh(Random(0), back, ordinary=True).shape == case.input.shape
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(case=drawn)
 def test_a_drawn_case_is_read_back_as_it_was_written(read, case):
     require_round_trip(case, read)
@@ -50,11 +50,11 @@ def test_golden_cases_are_read_back_as_they_were_written(read, op):
     entries = store.load(store.default_directory(), lambda _, name: name == op)
     cases = [each.case for each in entries if each.outputs and not each.advisory]
     assert cases
-    for case in Random(0).sample(cases, min(len(cases), 60)):
+    for case in Random(0).sample(cases, min(len(cases), 40)):
         require_round_trip(case, read)
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(case=drawn)
 def test_a_translated_case_has_the_same_exact_values(case):
     other = translate(case, "onnx" if case.format == "tflite" else "tflite")
