@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,8 @@ _RESOLVERS = {
 }
 _NO_KERNEL = "Unsupported quantized data type|is_supported_type|currently not supported"
 _BUILT_IN_FAILED = r"Node number 0 \("  # the model's own node failed, not a delegate's
+# A delegate's node comes after the model's own. An error that names no delegate is the host's.
+_NOT_THE_DELEGATE = r"(?is)\A(?!.*(Node number [1-9]|delegate))|only supports static-sized tensors"
 _STRAY_BYTE = 0x5A
 
 
@@ -31,6 +34,8 @@ class Interpreters:
             raise ValueError(f"only a delegate takes the option {', '.join(options)}")
         if delegate and variant == "xnnpack":
             raise ValueError("XNNPACK would take the nodes that the delegate leaves")
+        if delegate and Path(delegate).is_file():  # the loader would not look in this folder
+            delegate = str(Path(delegate).resolve())
         self.delegates = [self.api.load_delegate(delegate, options)] if delegate else []
         return self.version
 
@@ -42,7 +47,8 @@ class Interpreters:
             limits = _BUILT_IN_FAILED
         else:  # the built-in kernels have no float16, and often do not say that this is why
             limits = _NO_KERNEL if inputs[0].dtype != np.float16 else _BUILT_IN_FAILED
-        with unsupported_if(limits):
+        untaken = f"{_NOT_THE_DELEGATE}|{limits}" if self.delegates else limits
+        with unsupported_if(untaken):
             interpreter = self.api.Interpreter(
                 model_content=model,
                 experimental_op_resolver_type=self.api.OpResolverType[_RESOLVERS[variant]],
@@ -50,6 +56,7 @@ class Interpreters:
                 num_threads=int(threads),
             )
             interpreter.allocate_tensors()
+        with unsupported_if(limits):
             if delegated and interpreter._get_ops_details()[-1]["op_name"] != "DELEGATE":
                 raise NotImplementedError("the delegate did not take the node")
             outputs = interpreter.get_output_details()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,17 @@ import numpy as np
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
-_PREFIXES = ("reduce_", "quantized_", "arg_")
+# By the names of the functions: what each is given by position, and by name.
+_SIGNATURES = {
+    "reduce_(sum|mean|prod|max|min|l1|l2|sum_square|log_sum|log_sum_exp|any|all)": (
+        ["x"],
+        ["axes", "keepdims"],
+    ),
+    "quantized_(sum|mean|prod|max|min)": (["x", "input", "output"], ["axes", "keepdims"]),
+    "arg_(max|min)": (["x"], ["axis", "keepdims"]),
+    "split": (["x", "parts"], ["axis"]),
+    "squeeze": (["x"], ["axes"]),
+}
 
 
 class Quant(NamedTuple):
@@ -23,29 +34,67 @@ class BareKernel:
 
     def __init__(self, module: Any) -> None:
         self.module = module
-        self.functions = [
-            name
+        self._calls = {
+            name: call
             for name in dir(module)
-            if (name.startswith(_PREFIXES) or name in ("split", "squeeze"))
-            and callable(getattr(module, name))
-        ]
+            for pattern, call in _SIGNATURES.items()
+            if re.fullmatch(pattern, name) and callable(getattr(module, name))
+        }
+        self.functions = list(self._calls)
+        self._signatures = {name: _signature(getattr(module, name)) for name in self.functions}
 
     @classmethod
     def of(cls, module: Any) -> BareKernel | None:
         kernel = cls(module)
         return kernel if kernel.functions else None
 
+    def probe(self, **options: Any) -> Any:
+        """A call that cannot be made must not pass for a refusal of every case."""
+        for key in options:
+            if not any(self._takes(name, key) for name in self.functions):
+                raise ValueError(f"none of its functions takes the option {key}")
+        for name, (positional, named) in self._calls.items():
+            try:
+                given = dict.fromkeys(named) | self._options_of(name, options)
+                self._signatures[name].bind(*positional, **given)
+            except TypeError as error:
+                call = ", ".join([*positional, *(f"{key}=..." for key in named)])
+                raise ValueError(f"cannot call {name}({call}): {error}") from None
+        return getattr(self.module, "VERSION", getattr(self.module, "__version__", ""))
+
     def run(self, model: bytes, inputs: list[Array], node: dict[str, Any], **options: Any) -> Any:
-        name, arguments = node["function"], node["arguments"]
-        function = getattr(self.module, name, None)
-        if function is None:
+        name, arguments = node["function"], dict(node["arguments"])
+        if name not in self.functions:
             raise NotImplementedError(f"the module has no {name}()")
-        if "last" in arguments and "last" not in inspect.signature(function).parameters:
+        if "last" in arguments and "last" not in self._signatures[name].parameters:
             raise NotImplementedError(f"{name}() has no parameter `last`")
-        quant = [Quant(float(np.float32(scale)), zero) for scale, zero in node["quant"]]
-        if name == "split":  # the library's documented call passes the parts by position
-            return function(inputs[0], arguments.pop("parts"), **arguments, **options)
-        result = function(inputs[0], *quant, **arguments, **options)
+        given = [Quant(float(np.float32(scale)), zero) for scale, zero in node["quant"]]
+        given += [arguments.pop("parts")] if name == "split" else []
+        arguments |= self._options_of(name, options)
+        try:
+            result = getattr(self.module, name)(inputs[0], *given, **arguments)
+        except ValueError as error:
+            if type(error).__name__ == "NotModelled":  # the library's word for unsupported
+                raise NotImplementedError(str(error)) from error
+            raise
         if name.startswith("arg_") and getattr(result, "dtype", None) == np.int64:
             result = result.astype(node["dtype"])  # a TFLite case may ask for int32
-        return [result]
+        return result if name == "split" else [result]
+
+    def _takes(self, name: str, key: str) -> bool:
+        parameters = self._signatures[name].parameters
+        return key in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+
+    def _options_of(self, name: str, options: dict[str, Any]) -> dict[str, Any]:
+        own = {key: value for key, value in options.items() if self._takes(name, key)}
+        arithmetic = self._signatures[name].parameters.get("arithmetic")
+        if arithmetic and arithmetic.default is arithmetic.empty:
+            own.setdefault("arithmetic", "exact")
+        return own
+
+
+def _signature(function: Any) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # a compiled function may not tell
+        return inspect.signature(lambda *_, **__: None)

@@ -9,12 +9,12 @@ import numpy as np
 import onnxruntime as ort
 
 from ._limits import ONNXRUNTIME, unsupported_if
+from ._provider import CPU, Provider
 
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
 FORMAT = "onnx"
-_CPU = "CPUExecutionProvider"
 # Only large inputs are divided among threads, and starting a pool costs more than a small case.
 _LARGE, _THREADS_FOR_LARGE = 2**14, 4
 # ONNX's numbers of the whole-byte types that NumPy lacks.
@@ -28,25 +28,24 @@ _ELEMENT_TYPES = {
 }
 
 
-def probe(provider: str = _CPU, **_: Any) -> str:
-    if provider not in (available := ort.get_available_providers()):
-        raise ValueError(f"this build has no provider {provider}, only {', '.join(available)}")
+_provider: Provider
+
+
+def probe(provider: str = CPU, threads: int = 0, **options: Any) -> str:
+    global _provider
+    if not str(threads).isdigit():
+        raise ValueError(f"the option threads must be a number, not {threads}")
     ort.set_default_logger_severity(4)
-    return str(ort.__version__)
+    _provider = Provider(provider, options)
+    return f"{ort.__version__}" + f" with {_provider.name}" * (_provider.name != CPU)
 
 
-def run(
-    model: bytes, inputs: list[Array], provider: str = _CPU, threads: int = 0, **options: Any
-) -> Any:
+def run(model: bytes, inputs: list[Array], threads: int = 0, **_: Any) -> Any:
     settings = ort.SessionOptions()
     usual_threads = _THREADS_FOR_LARGE if inputs[0].size >= _LARGE else 1
     settings.intra_op_num_threads = int(threads) or usual_threads
-    if provider != _CPU:
-        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     with unsupported_if(ONNXRUNTIME):
-        session = ort.InferenceSession(model, settings, [provider], [options], enable_fallback=0)
-        if provider not in session.get_providers():
-            raise NotImplementedError(f"{provider} did not start")
+        session = _provider.session(model, settings)
         feeds = dict(zip((value.name for value in session.get_inputs()), inputs, strict=True))
         if inputs[0].dtype.isbuiltin != 2:
             return session.run(None, feeds)

@@ -1,4 +1,4 @@
-"""Named backends, from [tool.refops] of the nearest pyproject.toml."""
+"""Named backends, from the nearest pyproject.toml that has [tool.refops]."""
 
 import tomllib
 from pathlib import Path
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from .. import files
 from ..errors import RefopsError
+from .runtimes import RUNTIMES
 
 MAX_CONFIG_BYTES = 4 * 2**20
 
@@ -28,24 +29,36 @@ class NamedBackend(Settings, frozen=True):
 
 
 class _Table(Struct, forbid_unknown_fields=True):
-    backends: dict[str, dict[str, object]] = {}
+    backends: dict[str, object] = {}
 
 
 def named_backends() -> tuple[dict[str, NamedBackend], Path]:
     """Also the folder that their relative paths start from."""
-    candidates = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-    path = next((path for path in candidates if path.is_file()), None)
-    if path is None:
-        return {}, Path.cwd()
-    place, backends = "[tool.refops]", {}
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        path = folder / "pyproject.toml"
+        if path.is_file() and (backends := _read(path)) is not None:
+            return backends, folder
+    return {}, Path.cwd()
+
+
+def _read(path: Path) -> dict[str, NamedBackend] | None:
+    """None if the file is not about refops, as that of a package inside a repository."""
+    text = files.read_text(path, "the configuration", MAX_CONFIG_BYTES)
+    if "refops" not in text:
+        return None
+    place, backends = "[tool]", {}
     try:
-        document = tomllib.loads(files.read_text(path, "the configuration", MAX_CONFIG_BYTES))
-        tools = msgspec.convert(document.get("tool", {}), dict[str, object])
-        for name, table in msgspec.convert(tools.get("refops", {}), _Table).backends.items():
+        tools = msgspec.convert(tomllib.loads(text).get("tool", {}), dict[str, object])
+        if "refops" not in tools:
+            return None
+        place = "[tool.refops]"
+        for name, table in msgspec.convert(tools["refops"], _Table).backends.items():
             place = f"[tool.refops.backends.{name}]"
+            if name.lower() in RUNTIMES:
+                raise RefopsError(f"{path}, {place}: a built-in backend has this name")
             backends[name] = msgspec.convert(table, NamedBackend)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise RefopsError(f"{path} is not valid TOML: {error}") from error
     except msgspec.ValidationError as error:
         raise RefopsError(f"{path}, {place}: {error}") from error
-    return backends, path.parent
+    except (ValueError, RecursionError) as error:
+        raise RefopsError(f"{path} is not valid TOML: {error}") from error
+    return backends

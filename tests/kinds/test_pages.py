@@ -1,0 +1,39 @@
+"""Runs what the pages show. In their output, `...` stands for any text."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, refops
+
+BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+
+
+def sections(page):
+    parts = (ROOT / "docs" / page).read_text("utf-8").split("\n## ")
+    return [pytest.param(part, id=part.partition("\n")[0]) for part in parts if "```" in part]
+
+
+@pytest.mark.parametrize("section", sections("backends.md") + sections("models.md"))
+def test_an_example_gives_what_its_page_shows(section, tmp_path, request):
+    shutil.copytree(ROOT / "examples" / "backends", tmp_path / "examples" / "backends")
+    if "libcopier.so" in section:
+        shutil.copy(request.getfixturevalue("delegate"), tmp_path)
+    for name, language, text in BLOCK.findall(section):
+        if name.startswith("examples/"):
+            assert (tmp_path / name).read_text() == text
+        elif name:
+            (tmp_path / name).write_text(text)
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", text], cwd=tmp_path, check=True)
+        else:
+            command, *shown = text.splitlines()
+            done = refops(*shlex.split(command.removeprefix("$ refops ")), cwd=tmp_path)
+            assert done.status == (2 if "Error:" in text else 0), done.out + done.err
+            printed = [line.rstrip() for line in (done.out + done.err).splitlines()]
+            for line in shown:
+                pattern = ".*".join(map(re.escape, line.split("...")))
+                assert any(re.fullmatch(pattern, each) for each in printed), done.out + done.err
