@@ -168,6 +168,8 @@ def _remarks(
             f"{baseline.label}: {s}"
             for _, s in zip(range(_STRANGERS_NAMED), strangers, strict=False)
         ]
+    if not report.baseline and any(result.symptom == "refused" for result in report.results):
+        remarks.append("if a refused model is beyond the backend, raise NotImplementedError for it")
     if changed := sum("changed its input" in result.detail for result in report.results):
         remarks.append(f"the backend changed its input in {changed} cases, which count as differs")
     return remarks

@@ -23,5 +23,5 @@ def unsupported_if(pattern: str) -> Iterator[None]:
         yield
     except Exception as error:
         if re.search(pattern, str(error)):
-            raise NotImplementedError(str(error)) from error
+            raise NotImplementedError(str(error) or "the runtime gave no reason") from error
         raise

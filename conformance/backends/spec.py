@@ -54,7 +54,8 @@ def _resolve(spec: str, settings: Settings) -> Backend:
         named, folder = named_backends()
         if entry := named.get(spec):
             own = {
-                key: getattr(settings, key) or getattr(entry, key) for key in ("python", *_FLAGS)
+                key: _from_here(key, getattr(settings, key)) or getattr(entry, key)
+                for key in ("python", *_FLAGS)
             }
             merged = Settings(**own, options=entry.options | settings.options)
             backend = _unnamed(entry.spec, merged, folder)
@@ -65,6 +66,14 @@ def _resolve(spec: str, settings: Settings) -> Backend:
             )
     backend = _unnamed(spec, settings, Path.cwd())
     return replace(backend, arguments=_arguments(spec, settings, backend))
+
+
+def _from_here(key: str, typed: str) -> str:
+    """A named backend's workers start in its folder, but a typed path starts from here."""
+    if not typed or key in ("delegate", "provider"):
+        return str(Path(typed).absolute()) if Path(typed).is_file() else typed
+    words = split_command(typed)
+    return shlex.join(str(Path(w).absolute()) if Path(w).is_file() else w for w in words)
 
 
 def _is_built_in(spec: str) -> bool:

@@ -27,7 +27,8 @@ def distinct(failures: list[Trial], passes: list[Trial]) -> dict[str, list[Trial
     groups: dict[str, list[Trial]] = defaultdict(list)
     for cause, kind in diagnosis.causes(failures, passes):
         groups[cause] += kind
-    return groups
+    # A silent wrong result matters more than a refusal, and gets shrunk first.
+    return dict(sorted(groups.items(), key=lambda group: group[1][0].outcome.kind == "refused"))
 
 
 def investigate(

@@ -36,11 +36,12 @@ def write(folder: Path, trial: Trial, pool: Pool, summary: str) -> None:
         files.write(folder / f"{name}.npy", _npy(array))
 
     outside_numpy = inputs[0].dtype.isbuiltin == 2
-    way: str = pool.description.kind
-    if backend.source.startswith("."):
-        plain = backend.source in _WITH_OWN_SCRIPT and not outside_numpy
-        way = backend.source[1:] if plain else "adapter"
-    if way in ("adapter", "standard"):
+    way = "adapter"  # a copy of ours, where a few lines would not do the same
+    if backend.source in _WITH_OWN_SCRIPT and not outside_numpy:
+        way = way if "provider" in backend.options else backend.source[1:]
+    elif pool.description.kind == "plain" and not backend.source.startswith("."):
+        way = "own"
+    if way == "adapter":
         for source in Path(adapters.__file__).parent.glob("*.py"):
             if source.stem.startswith("_") or f".{source.stem}" == backend.source:
                 files.write(folder / "adapters" / source.name, source.read_bytes())
