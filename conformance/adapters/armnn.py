@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 FORMAT = "tflite"
 _LIMITS = (
     "Operator not supported|Operator code .* is out of range|Unsupported data type"
+    "|Tensor type is not supported"
     "|Tensor numDimensions must be|unexpected number of dimensions"
+    "|Unspecified dimension while using"  # shape inference, which is off unless asked for
     "|Failed to assign a backend"  # the backend's own validation has declined the layer
 )
 # By armnn::DataType.
@@ -80,8 +82,7 @@ def _infer(parser: Any, handle: int, inputs: list[Array]) -> list[Array]:
         info.SetConstant()
         sources.append((binding, ConstTensor(info, array.data)))
     for name in parser.GetSubgraphOutputTensorNames(0):
-        binding, _ = parser.GetNetworkOutputBindingInfo(0, name)
-        info = _runtime().GetOutputTensorInfo(handle, binding)
+        binding, info = parser.GetNetworkOutputBindingInfo(0, name)
         outputs.append(stray(list(info.GetShape()), _TYPES[info.GetDataType()]))
         targets.append((binding, Tensor(info, outputs[-1].data)))
     _runtime().EnqueueWorkload(handle, sources, targets)

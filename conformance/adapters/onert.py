@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import onert
 
+from ._ended import Ended
 from ._limits import unsupported_if
 from ._native import as_file, fill_new_memory, padded, stray, with_printed_reason
 
@@ -75,6 +76,8 @@ def _infer(session: c_void_p, inputs: list[Array], count: int) -> list[Array]:
         _bind(session, "output", index, memory)
     _call("run", session)
     shapes = [_info(session, "output", index).shape for index in range(count)]
+    if any(-1 in shape for shape in shapes):
+        raise Ended("malformed", f"the outputs have shapes {shapes} after the run")
     return [np.ndarray(s, m.dtype, m) for s, m in zip(shapes, memories, strict=True)]
 
 

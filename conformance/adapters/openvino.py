@@ -20,8 +20,11 @@ _LIMITS = (
     "|not supported with non-constant axis"
     "|Unsupported type"
 )
-# Left to itself, it computes in bfloat16 or float16 on CPUs that have them.
-_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": "1"}
+_SETTINGS = {
+    "INFERENCE_PRECISION_HINT": "f32",  # or it computes in 16 bits on CPUs that can
+    "INFERENCE_NUM_THREADS": "1",
+    "ENABLE_CPU_PINNING": "NO",  # or all workers share the first core
+}
 
 _core = ov.Core()
 

@@ -23,6 +23,7 @@ _LIMITS = (
 
 os.environ["RUST_BACKTRACE"] = "0"  # or each error carries one, which is slow to make
 _onnx = tract.onnx()
+_load = getattr(_onnx, "load", None) or _onnx.model_for_path  # before 0.23
 
 
 def run(model: bytes, inputs: list[Array]) -> list[Array]:
@@ -30,5 +31,6 @@ def run(model: bytes, inputs: list[Array]) -> list[Array]:
         raise NotImplementedError(f"the Python binding takes no {inputs[0].dtype} arrays")
     with unsupported_if(_LIMITS):
         with as_file(model, ".onnx") as path:
-            loaded = _onnx.load(path)
-        return [y.to_numpy() for y in loaded.into_model().into_runnable().run(inputs)]
+            graph = _load(path)
+        graph = graph.into_model() if hasattr(graph, "into_model") else graph.into_optimized()
+        return [y.to_numpy() for y in graph.into_runnable().run(inputs)]

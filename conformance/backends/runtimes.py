@@ -11,7 +11,8 @@ class Runtime(NamedTuple):
     how_to_get: str = ""  # empty if refops itself depends on it
     variants: tuple[str, ...] = ()  # the first is what the bare name means
     takes: tuple[str, ...] = ()  # of the options that have flags of their own
-    numpy_1_before: str = "0"  # older releases were built against NumPy 1
+    numpy_1_before: str = ""  # older releases were built against NumPy 1
+    undeclared: tuple[str, ...] = ()  # what some releases import, but do not ask for
 
     @property
     def installed(self) -> bool:
@@ -33,7 +34,8 @@ RUNTIMES = {runtime.name: runtime for runtime in (
             numpy_1_before="1.1"),
     Runtime("tflite-runtime", "tflite_runtime", "tflite-runtime", "-b tflite-runtime==2.14.0",
             _KERNELS, takes=("delegate",), numpy_1_before="3"),
-    Runtime("tflite-micro", "tflite_micro", "tflite-micro", "pip install tflite-micro"),
+    Runtime("tflite-micro", "tflite_micro", "tflite-micro", "pip install tflite-micro",
+            numpy_1_before="0.dev20241223180107", undeclared=("setuptools<81",)),
     Runtime("onert", "onert", "onert", "pip install onert"),
     Runtime("armnn", "pyarmnn", None, "examples/debian-trees.sh, then --python",
             ("CpuRef", "CpuAcc")),
