@@ -159,6 +159,8 @@ def _saturation(subject: Subject) -> Iterator[Case]:
             yield from _ask(subject, f"past_{name}", tensor, axes, Quant(0.5, mid), Quant(0.3, mid))
     ends = _written(subject, [[highest] * 3, [lowest] * 3, [highest, lowest, mid + 1]])
     yield from _ask(subject, "ends", ends, (1,), Quant(0.25, mid), Quant(0.25, mid))
+    source, target = (Quant(scale, mid) for scale in _SCALES["almost_same"])
+    yield from _ask(subject, "ends_almost_same", ends, (1,), source, target)
     if shift:  # the distance from the zero point needs nine bits
         for name, zero_point in {"ends_from_lowest": lowest, "ends_from_highest": highest}.items():
             target = Quant(1 / _count(subject, 4), zero_point)

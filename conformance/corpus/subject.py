@@ -11,6 +11,7 @@ from refops.shapes import Shape
 from ..case import Case, Format, Quant
 from ..formats import onnx_schema
 from ..ops import Op
+from ..oracle import floats
 from ..oracle.validity import LATER_ATTRIBUTES
 from ..tensor import Tensor
 from .dice import Dice
@@ -85,7 +86,9 @@ class Subject(NamedTuple):
             opsets = [opset for opset in opsets if _can_say(self.op, opset, arguments)]
             if not opsets:
                 return
-            liked = _WIDELY_RUN_QUANTIZED if self.quantized else WIDELY_RUN
+            liked: tuple[int, ...] = _WIDELY_RUN_QUANTIZED if self.quantized else WIDELY_RUN
+            if self.op.float_bound is floats.of_l2 and self.dtype == "float64":
+                liked = liked[:1]  # from opset 18 on, a root may be taken in float32
             opsets = [opset for opset in opsets if opset in liked] or opsets[-1:]
             arguments["opset"] = self.dice(question.name, sorted(arguments.items())).pick(opsets)
         yield self.case(question, format, **arguments)

@@ -29,6 +29,10 @@ _FLAT = (
     "signs",
     "past24bits",
 )  # also the first row alone
+_RUNS: dict[str, list[tuple[Any, Shape]]] = {
+    "float16": [(1, (3000, 2))],
+    "float32": [(0.3, (2**20, 1)), (1, (13, 17))],
+}
 _NEUTRAL = {"factors": 1}
 
 
@@ -199,8 +203,7 @@ def _runs(subject: Subject) -> Iterator[Case]:
     if subject.op.data == "truths":
         runs = [(truth, (n, 1)) for truth in (False, True) for n in (256, 65536)]
     elif subject.op.data in ("terms", "averaged"):
-        by_type = {"float16": [(1, (3000, 2))], "float32": [(0.3, (2**20, 1)), (1, (13, 17))]}
-        runs = list(by_type.get(subject.dtype, [(1, (13, 2))]))
+        runs = _RUNS.get(subject.dtype, [(1, (13, 2))])
     for value, shape in runs:
         tensor = Tensor.written(data.array([value], subject), shape)
         yield from spelled(subject, Question(f"run_of_{value:g}_{shape_name(shape)}", tensor), (0,))

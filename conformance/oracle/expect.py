@@ -53,7 +53,7 @@ def _of_values(case: Case, problem: Problem, x: Array) -> Expected:
     if problem.quant:
         return quantized.expect(case, problem, x)
     if kind == "float" and op.float_bound:
-        return floats.expect(getattr(refops, op.name), op.float_bound, x, problem.axes)
+        return floats.expect(getattr(refops, op.name), op.float_bound, x, problem.axes, case.opset)
     if kind == "int" and op.integer_bound:
         reducer, rounding_is_open = getattr(refops, op.name), case.format == "onnx"
         return integers.expect(reducer, op.integer_bound, x, problem.axes, rounding_is_open)

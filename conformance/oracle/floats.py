@@ -24,6 +24,7 @@ class Terms(NamedTuple):
     v: Array  # the true result of each row
     k: int  # the number of reduced axes
     format: FloatFormat
+    opset: int  # 0 outside ONNX
 
     @property
     def n(self) -> int:
@@ -46,7 +47,9 @@ class Bound(NamedTuple):
     habit: str = ""  # why most kernels give the true result, though they need not
 
 
-def expect(reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Axes) -> Expected:
+def expect(
+    reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Axes, opset: int
+) -> Expected:
     """The outputs are flat."""
     number = float_format(x.dtype)
     with wide.arithmetic():
@@ -54,7 +57,7 @@ def expect(reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Ax
         value = wide.narrow(true, x.dtype)
         rows = as_rows(x, axes).astype(np.float64)
         rows[~np.isfinite(rows)] = 0
-        terms = Terms(rows, true.astype(np.float64), len(axes), number)
+        terms = Terms(rows, true.astype(np.float64), len(axes), number, opset)
         below, above, caveat, habit = bound(terms)
         if caveat:  # no bound holds, so the conventional answer is one near the true result
             below, above = (np.fmin(side, np.abs(terms.v) / 16) for side in (below, above))
@@ -142,13 +145,16 @@ def of_prod(terms: Terms) -> Bound:
 
 def of_l2(terms: Terms) -> Bound:
     """Never a point: scaled norms and chains of hypot round even on exact data."""
-    v, m, slack = terms.v, terms.m, ALLOWANCE * terms.format.roundoff
-    error = terms.growth(2 * m + 2) * v * v + 2 * m * terms.format.smallest_normal
+    root = terms.format
+    if terms.opset >= 18:  # ONNX's own definition casts the sum to float32, even from float64
+        root = max(root, float_format("float32"), key=lambda number: number.roundoff)
+    v, m, slack = terms.v, terms.m, ALLOWANCE * root.roundoff
+    error = terms.growth(2 * m + 2) * v * v + 2 * m * root.smallest_normal
     least, most = np.sqrt(np.maximum(v * v - error, 0)), np.sqrt(v * v + error)
     below = np.where(least > 0, error / (v + least) + slack * least, v)
     above = error / (v + most) + slack * most
     size = np.square(terms.x).sum(1) * (1 + terms.growth(m + 1))
-    return Bound(below, above, _OVERFLOW if (size > terms.format.largest).any() else "")
+    return Bound(below, above, _OVERFLOW if (size > root.largest).any() else "")
 
 
 def of_log_sum(terms: Terms) -> Bound:

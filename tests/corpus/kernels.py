@@ -11,7 +11,7 @@ from refops.dtypes import kind_of
 from refops.quantized import NotModelled
 from refops.shapes import reduced_count
 from refops_conformance import corpus
-from refops_conformance.causes import Inapplicable, Scene, flat
+from refops_conformance.causes.scene import Inapplicable, Scene, flat
 from refops_conformance.corpus.subject import Depth, Subject
 from refops_conformance.expected import Accepted
 from refops_conformance.judge import Outcome, judge

@@ -10,7 +10,7 @@ from corpus.kernels import by_kernel, probes
 import refops
 from refops.quantized import NotModelled
 from refops_conformance import corpus
-from refops_conformance.causes import dropping
+from refops_conformance.causes.loops import dropping
 from refops_conformance.formats import model_of, onnx_schema
 from refops_conformance.ops import OPS
 

@@ -124,6 +124,12 @@ def test_roots_and_reciprocals_are_never_one_point(op):
     assert lo < hi < lo * (1 + 2**-18)
 
 
+def test_a_float64_root_may_be_taken_in_float32_only_where_onnx_defines_it_so():
+    narrowed = np.sqrt(np.float32(2))
+    assert verdict(case("reduce_l2", [1, 1], "float64", opset=18), narrowed) == "pass"
+    assert verdict(case("reduce_l2", [1, 1], "float64", opset=13), narrowed) == "fail"
+
+
 def test_the_interval_of_a_sum_scales_with_its_terms_not_its_result():
     assert verdict(case("reduce_sum", [2**25, 1, -(2**25)]), 0) == "pass"
     assert verdict(case("reduce_sum", [2**20, 1, -(2**20)]), 0) == "fail"
