@@ -26,7 +26,9 @@ def FORMAT(variant: str, **_: Any) -> str:
     return variant
 
 
-def probe(variant: str, command: list[str], version: str = "") -> str:
+def probe(variant: str, command: list[str], version: str = "", **unknown: Any) -> str:
+    if unknown:
+        raise ValueError(f"it has no option {', '.join(unknown)}; put arguments in --command")
     program = command[0]
     if not shutil.which(program):
         if not Path(program).is_file():

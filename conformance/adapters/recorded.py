@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 FORMAT = ("onnx", "tflite")
 
 
-def probe(outputs: str = "", version: str = "") -> str:
+def probe(outputs: str = "", version: str = "", **unknown: Any) -> str:
+    if unknown:
+        raise ValueError(f"it has no option {', '.join(unknown)}")
     if not outputs:
         raise ValueError("it needs --option outputs=DIR")
     if not Path(outputs).is_dir():

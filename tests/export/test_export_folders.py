@@ -79,6 +79,14 @@ def test_onnxs_runner_accepts_both_ends_of_every_interval(export, sample):
             BackendTest.assert_similar_outputs([value], [end], test.rtol, test.atol)
 
 
+def test_an_arithmetic_leaves_one_accepted_result(tmp_path):
+    means = ["--op", "mean", "--dtype", "int8", "--format", "tflite", "--max-elements", 8]
+    for name, more in (("any", []), ("one", ["--arithmetic", "exact"])):
+        assert refops("export", tmp_path / name, *means, *more).status == 0
+    assert any(tmp_path.glob("any/tflite/*qint8*/[lh][oi]_0.bin"))
+    assert not any(tmp_path.glob("one/tflite/*qint8*/[lh][oi]_0.bin"))
+
+
 def test_the_page_describes_every_field_and_key(export):
     page = (ROOT / "docs" / "export.md").read_text("utf-8")
     manifest = json.loads((export / "manifest.json").read_text("utf-8"))
