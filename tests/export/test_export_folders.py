@@ -80,7 +80,7 @@ def test_onnxs_runner_accepts_both_ends_of_every_interval(export, sample):
 
 
 def test_an_arithmetic_leaves_one_accepted_result(tmp_path):
-    means = ["--op", "mean", "--dtype", "int8", "--format", "tflite", "--max-elements", 8]
+    means = ["--op", "mean", "--dtype", "int8", "--format", "tflite", "--max-elements", 999]
     for name, more in (("any", []), ("one", ["--arithmetic", "exact"])):
         assert refops("export", tmp_path / name, *means, *more).status == 0
     assert any(tmp_path.glob("any/tflite/*qint8*/[lh][oi]_0.bin"))
