@@ -68,6 +68,8 @@ def _onnx_doubts(case: Case) -> Iterator[str]:
         return
     if len({axis % len(shape) for axis in named}) < len(named):
         yield "ONNX does not say whether an axis may be named twice"
+    if case.declared == "unranked":
+        yield "ONNX's checker wants the rank of a graph's inputs, which most runtimes do without"
     if case.opset < 11 and any(axis < 0 for axis in named):
         yield "ONNX allows negative axes only from opset 11"
     if family == "split" and case.opset == 1 and case.axis is None:
