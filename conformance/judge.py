@@ -88,8 +88,8 @@ def wrong_elements(case: Case, accepted: Accepted, got: Array) -> Array:
         return np.asarray(got.view(f"V{got.itemsize}") != value.view(f"V{got.itemsize}"))
     with np.errstate(invalid="ignore"):
         inside = (lo <= got) & (got <= hi)
-    if kind_of(got.dtype) == "float":
-        inside |= np.isnan(got) & np.isnan(value)
+        if kind_of(got.dtype) == "float":
+            inside |= np.isnan(got) & np.isnan(value)
     return np.asarray(~inside)
 
 

@@ -14,16 +14,17 @@ from msgspec.structs import asdict
 
 import refops
 
-from . import baseline_files, describe, runner, store
+from . import baseline_files, describe, store
 from .backends.config import Settings
 from .backends.pool import DEFAULT_TIMEOUT, Pool
 from .backends.spec import Backend, resolve, split_command
 from .errors import RefopsError
+from .gate import Gate, load_for
 from .pytest_plugin import JUDGED, NOTE
 from .reports.model import Result
 from .reports.stamp import backend_report
 from .selection import Filters
-from .trial import Trial, confirm
+from .trial import Trial, confirm, result_of
 
 _SAMPLE = 25  # so many failures of a kind are confirmed, and then one in so many
 
@@ -66,37 +67,21 @@ class Suite:
         self.baseline = baseline_files.find(backend, baseline, alone=True, may_be_new=False)
         # This worker ends with the block, so that fixtures run before the one that takes cases.
         with Pool(backend, timeout=marker.timeout) as self.pool:
-            formats = self.pool.description.formats
-        loaded = list(
-            store.load(
-                golden or store.default_directory(),
-                lambda format, op: format in formats and self.filters.wants_file(format, op),
-            )
-        )
-        self.entries = [
-            entry
-            for entry in loaded
-            if self.filters.keeps(entry.case, entry.valid)
-            and self.pool.takes(entry.case, entry.valid)
-        ]
-        if not any(entry.valid for entry in self.entries):
+            loaded = load_for([self.pool], self.filters, golden or store.default_directory())
+        self.gate = Gate(self.pool, self.baseline, self.filters, loaded)
+        if not any(entry.valid for entry in self.gate.entries):
             raise RefopsError(f"no valid case is selected for {backend.name}")
         self.report = backend_report(self.pool, [])
-        self.notices = [*self.baseline.notices, *self._remarks([], loaded)]
         self._suspects: Counter[str] = Counter()
 
     def judge(self, entry: store.Entry) -> Result:
-        case, known = entry.case, self.baseline.known
-        expected = runner.expectation(entry, self.marker.arithmetic)
-        trial = Trial.of(case, expected, self.pool.run(case))
-        suspect = trial.failing and not known.covers(case.id, trial.judgement.symptom)
-        if suspect and self._in_sample(trial):
+        expected = entry.expected(self.marker.arithmetic)
+        trial = Trial.of(entry.case, expected, self.pool.run(entry.case))
+        if self.gate.suspects(trial) and self._in_sample(trial):
             (trial,) = confirm(self.pool, [trial])
-            self.report.unstable += [] if trial.failing else [case.id]
-        result = runner.result_of(trial)
-        known.mark(result)
-        if result.change == "lost" and self.baseline.built_in:
-            self._remarks([result], [])  # an older release may never have had the kernel
+            self.report.unstable += [] if trial.failing else [entry.case.id]
+        result = result_of(trial)
+        self.gate.mark(result)
         return result
 
     def _in_sample(self, suspect: Trial) -> bool:
@@ -104,10 +89,6 @@ class Suite:
         self._suspects[suspect.judgement.verdict] += 1
         doubtful = self.report.unstable or self.baseline.known.record.unstable
         return bool(doubtful) or earlier < _SAMPLE or earlier % _SAMPLE == 0
-
-    def _remarks(self, results: list[Result], loaded: list[store.Entry]) -> list[str]:
-        report = backend_report(self.pool, results)
-        return runner._remarks(report, self.baseline, loaded, self.filters)
 
 
 @dataclass
@@ -128,8 +109,8 @@ class RefopsCase:
         except RefopsError as error:
             raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
         self.properties.append(("refops_verdict", result.verdict))
-        while self.suite.notices:
-            self.properties.append((NOTE, f"{self.backend}: {self.suite.notices.pop()}"))
+        while self.suite.gate.notices:
+            self.properties.append((NOTE, f"{self.backend}: {self.suite.gate.notices.pop()}"))
         if result.valid and result.verdict != "unsupported":
             self.properties.append((JUDGED, self.backend))
         if self.id in self.suite.report.unstable and not self.suite.baseline.known.record.unstable:
@@ -168,7 +149,7 @@ def cases_of(mark: pytest.Mark, test_folder: Path, config: pytest.Config) -> lis
     except (RefopsError, OSError, msgspec.ValidationError, TypeError) as error:
         raise pytest.fail.Exception(f"refops: {error}", pytrace=False) from None
     config.add_cleanup(suite.pool.close)
-    return [RefopsCase(e.case.id, suite.pool.backend.name, suite, e) for e in suite.entries]
+    return [RefopsCase(e.case.id, suite.pool.backend.name, suite, e) for e in suite.gate.entries]
 
 
 def _backend(marker: Marker, folders: tuple[Path, ...]) -> Backend:

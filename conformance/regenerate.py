@@ -6,7 +6,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from . import corpus, files, store
+from . import files, store
+from .corpus import cases
 from .errors import RefopsError
 from .ops import OPS
 from .oracle.expect import expect
@@ -44,7 +45,7 @@ def _generate() -> dict[str, Lines]:
 
 def _files_of(op: str) -> dict[str, Lines]:
     generated: dict[str, Lines] = defaultdict(dict)
-    for case in sorted(corpus.cases(OPS[op]), key=lambda case: case.id):
+    for case in sorted(cases(OPS[op]), key=lambda case: case.id):
         lines = generated[store.file_of(case)]
         assert case.id not in lines, f"two cases have the id {case.id}"
         lines[case.id] = store.encode(store.Entry.of(case, expect(case)))

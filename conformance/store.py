@@ -69,16 +69,17 @@ class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     def valid(self) -> bool:
         return bool(self.outputs or self.digest)
 
-    def expected(self) -> Expected:
-        if not self.digest:
-            outputs = [output.accepted() for output in self.outputs]
-            return Expected(outputs, self.why, self.advisory, self.habit)
-        from .oracle.expect import expect
+    def expected(self, arithmetic: str = "") -> Expected:
+        """With `arithmetic`, that kernel's bits are demanded."""
+        outputs = [output.accepted() for output in self.outputs]
+        expected = Expected(outputs, self.why, self.advisory, self.habit)
+        if not (self.digest or arithmetic):
+            return expected
+        from .oracle.expect import demand, expect
 
-        expected = expect(self.case)
-        if _digest_of(expected) != self.digest:
+        if self.digest and _digest_of(expected := expect(self.case)) != self.digest:
             raise RefopsError(f"the reference no longer gives the golden digest of {self.case.id}")
-        return expected
+        return demand(arithmetic, self.case, expected)
 
 
 class Header(Struct):

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from . import describe
 from .backends.pool import Lane, Pool
 from .case import Case
 from .expected import Expected
 from .judge import FAILING, Judgement, Outcome, judge
+from .reports.model import Result
 
 _SAMPLE = 25
 
@@ -26,6 +28,17 @@ class Trial(NamedTuple):
         return self.judgement.verdict in FAILING
 
 
+def result_of(trial: Trial) -> Result:
+    case, (verdict, symptom, detail) = trial.case, trial.judgement
+    evidence = describe.evidence(case, trial.expected, trial.outcome) if trial.failing else None
+    return Result(
+        *(case.id, case.op, case.input.dtype, verdict, False, detail, case.format, case.opset),
+        valid=bool(trial.expected.outputs),
+        symptom=symptom,
+        evidence=evidence,
+    )
+
+
 def confirm(pool: Pool, suspects: Sequence[Trial], sample_size: int = _SAMPLE) -> list[Trial]:
     """What each failure comes to in a worker that no other case can have corrupted.
 
@@ -33,6 +46,8 @@ def confirm(pool: Pool, suspects: Sequence[Trial], sample_size: int = _SAMPLE) -
     and the rest only if one of the sample does not repeat.
     """
     trials = list(suspects)
+    if pool.backend.source == ".recorded":  # nothing runs, so nothing can be corrupted
+        return trials
 
     def retry(lane: Lane, indices: Iterator[int]) -> None:
         lane.renew()

@@ -4,11 +4,11 @@ import signal
 
 
 class Ended(Exception):
-    """From an adapter whose backend is another process: no usable answer, but no refusal either."""
+    """From an adapter whose backend is another process: how that ended, if not well."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
-        self.kind = kind  # "crash" or "malformed"
+        self.kind = kind  # of the Outcome
 
 
 def describe_exit(status: int) -> str:

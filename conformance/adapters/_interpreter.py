@@ -18,7 +18,10 @@ _RESOLVERS = {
     "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     "xnnpack": "AUTO",
 }
-_NO_KERNEL = "Unsupported quantized data type|is_supported_type|currently not supported"
+_NO_KERNEL = (  # for the type
+    "Unsupported quantized data type|is_supported_type|currently not supported"
+    "|input_type == kTfLite|Got value of type NOTYPE"
+)
 _BUILT_IN_FAILED = r"Node number 0 \("  # the model's own node failed, not a delegate's
 # A delegate's node comes after the model's own. An error that names no delegate is the host's.
 _NOT_THE_DELEGATE = r"(?is)\A(?!.*(Node number [1-9]|delegate))|only supports static-sized tensors"
@@ -43,10 +46,9 @@ class Interpreters:
         self, model: bytes, inputs: list[Array], variant: str, threads: int = 1, **_: Any
     ) -> list[Array]:
         delegated = variant == "xnnpack" or self.delegates
-        if delegated:
-            limits = _BUILT_IN_FAILED
-        else:  # the built-in kernels have no float16, and often do not say that this is why
-            limits = _NO_KERNEL if inputs[0].dtype != np.float16 else _BUILT_IN_FAILED
+        limits = _BUILT_IN_FAILED if delegated else _NO_KERNEL
+        if inputs[0].dtype == np.float16:  # the built-in reductions refuse it without a reason
+            limits += r"|Node number 0 \((SUM|MEAN|REDUCE_)"
         untaken = f"{_NOT_THE_DELEGATE}|{limits}" if self.delegates else limits
         with unsupported_if(untaken):
             interpreter = self.api.Interpreter(
@@ -59,15 +61,8 @@ class Interpreters:
         with unsupported_if(limits):
             if delegated and interpreter._get_ops_details()[-1]["op_name"] != "DELEGATE":
                 raise NotImplementedError("the delegate did not take the node")
-            outputs = interpreter.get_output_details()
-            for output in outputs:  # so that one that is never written cannot pass by luck
-                stray = np.empty(output["shape"], output["dtype"])
-                stray.reshape(-1).view(np.uint8).fill(_STRAY_BYTE)
-                with suppress(ValueError):  # it has no memory yet, if its shape is not known
-                    interpreter.set_tensor(output["index"], stray)
-            for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
-                interpreter.set_tensor(detail["index"], array)
-            interpreter.invoke()
+            if not _invoke(interpreter, inputs) and not inputs[0].size:
+                _invoke(interpreter, inputs)  # the first gave the outputs their memory
         # The binding cannot return an empty tensor whose shape came at run time.
         return [
             interpreter.get_tensor(output["index"])
@@ -75,3 +70,21 @@ class Interpreters:
             else np.empty(output["shape"], output["dtype"])
             for output in interpreter.get_output_details()
         ]
+
+
+def _invoke(interpreter: Any, inputs: list[Array]) -> bool:
+    """Fills the outputs first, so that one that is never written cannot pass by luck.
+
+    Returns whether it could: an output whose shape comes at run time has no memory yet.
+    """
+    filled = False
+    with suppress(ValueError):
+        for output in interpreter.get_output_details():
+            stray = np.empty(output["shape"], output["dtype"])
+            stray.reshape(-1).view(np.uint8).fill(_STRAY_BYTE)
+            interpreter.set_tensor(output["index"], stray)
+        filled = True
+    for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(detail["index"], array)
+    interpreter.invoke()
+    return filled

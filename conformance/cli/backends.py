@@ -32,6 +32,8 @@ def backends() -> None:
                 status = str(error)
             for spec in runtime.specs:
                 table.add_row(spec, formats, status)
+    for format in ("onnx", "tflite"):
+        table.add_row(f"command:{format}", format, "your own program, named with --command")
     for name, entry in named_backends()[0].items():
         table.add_row(name, "", f"in pyproject.toml: {entry.spec}")
     console().print(table, soft_wrap=False)

@@ -29,11 +29,10 @@ def show(
     from ..backends.pool import Pool
     from ..backends.spec import resolve
     from ..errors import RefopsError
-    from ..runner import expectation
     from ..trial import Trial
 
     entry = store.find(golden or store.default_directory(), case_id)
-    expected, failed = expectation(entry, arithmetic), False
+    expected, failed = entry.expected(arithmetic), False
     click.echo(describe.aligned(describe.in_full(entry.case, expected)))
     for backend in resolve(specs, settings) if specs else []:
         with Pool(backend, timeout=timeout) as pool:

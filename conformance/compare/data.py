@@ -14,6 +14,7 @@ from ..problem import problem_of
 from ..tensor import dtype_named
 
 Size = tuple[int, int]  # outputs, and inputs to each
+_MOST_DRAWN = 2**22  # elements; past this, an odd number of rows repeats
 
 
 def fresh(rng: Random, case: Case, ordinary: bool = False) -> Array:
@@ -23,10 +24,11 @@ def fresh(rng: Random, case: Case, ordinary: bool = False) -> Array:
     size, style, kind = (math.prod(shape) // max(n, 1), n), OPS[case.op].data, kind_of(dtype)
     if not math.prod(shape):
         return np.empty(shape, dtype)
+    outputs, size = size[0], (min(size[0], _MOST_DRAWN // n | 1), n)
     if kind == "bool":
         rows = (_uniform(rng, size) < rng.choice((0.5, 0.7 / n))) ^ (rng.random() < 0.5)
     elif style == "any":
-        return _distinguishable(rng, size, dtype).reshape(shape)
+        rows = _distinguishable(rng, size, dtype)
     elif case.quant:
         rows = _quantized(rng, size, style, case)
     elif kind == "int":
@@ -38,7 +40,7 @@ def fresh(rng: Random, case: Case, ordinary: bool = False) -> Array:
             special = rng.choice((np.inf, -np.inf, np.nan, largest, -largest))
             rows[_uniform(rng, size) < rng.choice((0.5 / n, 1))] = special
     with np.errstate(over="ignore"):
-        return from_rows(rows, shape, axes).astype(dtype)
+        return from_rows(np.resize(rows.astype(dtype), (outputs, n)), shape, axes)
 
 
 def _bits(rng: Random, size: Size, dtype: str) -> Array:

@@ -25,8 +25,8 @@ from ..tensor import Tensor, dtype_named, name_of
 from ..translate import translate
 from . import data
 
-MAX_ELEMENTS, MAX_RANK = 2**24, 32
-MAX_INPUT_BYTES = 2**28
+MAX_ELEMENTS, MAX_RANK = 2**27, 32
+MAX_INPUT_BYTES = 2**30
 
 
 class ModelSource(NamedTuple):

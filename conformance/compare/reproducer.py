@@ -49,6 +49,7 @@ def write(folder: Path, trial: Trial, pool: Pool, summary: str) -> None:
         way=way,
         case=case,
         backend=backend,
+        directory=str(backend.directory or Path.cwd()),
         node=node_of(case),
         wants_node=pool.description.wants_node,
         inputs=len(inputs),

@@ -20,10 +20,9 @@ from ..oracle.expect import demand, expect
 from ..progress import progress_bars
 from ..reports.model import BackendReport, Result
 from ..reports.stamp import backend_report, new_report
-from ..runner import result_of
 from ..selection import Filters
 from ..translate import translate
-from ..trial import Trial, confirm
+from ..trial import Trial, confirm, result_of
 from . import findings
 from .differences import Differences
 from .draw import Drawer, subjects
@@ -67,7 +66,7 @@ class _Side:
         return None
 
     def expect(self, case: Case) -> Expected:
-        return demand(self.arithmetic, case, expect(case)) if self.arithmetic else expect(case)
+        return demand(self.arithmetic, case, expect(case))
 
     def run(self, cases: list[Case]) -> list[Trial]:
         def finish(index: int, outcome: Outcome) -> Trial:
@@ -85,7 +84,7 @@ class _Side:
         return trials
 
     def conclude(self, comparison: Comparison, out: Path | None) -> None:
-        retried = confirm(self.pool, self.failures, _CONFIRMED) if self.failures else []
+        retried = confirm(self.pool, self.failures, _CONFIRMED)
         self.results |= {trial.case.id: result_of(trial) for trial in retried}
         groups = findings.distinct([trial for trial in retried if trial.failing], self.passes)
         for cause, failures in groups.items():

@@ -1,17 +1,18 @@
 """Makes a failing case smaller and plainer for as long as it fails in the same way."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
 
 from refops.dtypes import Array, integer_range, kind_of
-from refops.shapes import reduced_count
+from refops.shapes import reduced_count, reduction
 
 from ..case import Case, Quant
 from ..diagnosis import failure_kind
 from ..expected import Expected
-from ..judge import Outcome
+from ..judge import Outcome, wrong_elements
 from ..ops import OPS
 from ..problem import problem_of
 from ..tensor import Tensor
@@ -32,11 +33,11 @@ def shrink(
     progress = True
     while progress:
         progress = False
-        for candidate in _candidates(trial.case):
+        for candidate in chain(_failing_row(trial), _candidates(trial.case)):
             if effort >= _EFFORT:
                 break
             case = candidate.named(problem_name(trial.case))
-            if case in tried:
+            if case in tried or case == trial.case:
                 continue
             tried |= {case} if case.input.size < _ELEMENTS_PER_RUN else set()
             expected = expect(case)
@@ -56,6 +57,22 @@ def is_trivial(case: Case) -> bool:
     """A reduction of single elements is small, but tells a kernel's author little."""
     count = reduced_count(case.input.shape, problem_of(case).axes)
     return OPS[case.op].family == "reduce" and count == 1
+
+
+def _failing_row(trial: Trial) -> Iterator[Case]:
+    """The inputs of the first wrong output alone."""
+    case = trial.case
+    if trial.judgement.symptom in ("off-by-one", "wrong-value") and OPS[case.op].family in (
+        "reduce",
+        "arg",
+    ):
+        x, axes = case.input.array(), problem_of(case).axes
+        wrong = wrong_elements(case, trial.expected.outputs[0], trial.outcome.outputs[0])
+        place = np.unravel_index(wrong.argmax(), reduction(x.shape, axes, keepdims=True).shape)
+        row = tuple(
+            slice(None) if axis in axes else slice(i, i + 1) for axis, i in enumerate(place)
+        )
+        yield replace(case, input=Tensor.of(np.asarray(x[row])))
 
 
 def _candidates(case: Case) -> Iterator[Case]:

@@ -13,7 +13,6 @@ from ..expected import Expected
 from ..formats import Model, model_of
 from ..ops import OPS
 from ..progress import progress_bars
-from ..runner import expectation
 from ..selection import Filters
 
 
@@ -50,5 +49,5 @@ def spelled_out(entries: list[store.Entry], arithmetic: str) -> Iterator[Exporte
         advance = progress.task("export", len(entries))
         for entry in entries:
             case = entry.case
-            yield Exported(case, expectation(entry, arithmetic), model_of(case), node_of(case))
+            yield Exported(case, entry.expected(arithmetic), model_of(case), node_of(case))
             advance(1)

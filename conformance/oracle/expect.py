@@ -17,6 +17,8 @@ from ..problem import Problem, Unsolvable, problem_of
 from . import floats, integers, quantized
 from .validity import doubts, violations
 
+_BLOCK = 2**20  # elements
+
 
 def expect(case: Case) -> Expected:
     if violation := next(violations(case), None):
@@ -29,7 +31,7 @@ def expect(case: Case) -> Expected:
     doubt = next(doubts(case, problem), None)
     if doubt and (case.per_channel or any(quant.scale <= 0 for quant in case.quant or ())):
         return Expected([], doubt, advisory=True)
-    expected = _of_values(case, problem, case.input.array())
+    expected = _in_blocks(case, problem, case.input.array())
     outputs = [
         Accepted(*(array.reshape(shape) for array in output))
         for output, shape in zip(expected.outputs, problem.shapes, strict=True)
@@ -38,7 +40,9 @@ def expect(case: Case) -> Expected:
 
 
 def demand(arithmetic: str, case: Case, expected: Expected) -> Expected:
-    """Accept one kernel's bits alone, wherever that kernel is modelled."""
+    """Accept one kernel's bits alone, wherever that kernel is modelled. "" demands none."""
+    if not arithmetic:
+        return expected
     if case.quant and expected.outputs and (problem := problem_of(case)).quant and case.input.size:
         with suppress(NotModelled):
             (value,) = problem.solve(case.input.array(), arithmetic=arithmetic)
@@ -46,6 +50,22 @@ def demand(arithmetic: str, case: Case, expected: Expected) -> Expected:
             why = doubt or f"the arithmetic {arithmetic} was demanded"
             return Expected([Accepted.exactly(value)], why, advisory=bool(doubt))
     return expected
+
+
+def _in_blocks(case: Case, problem: Problem, x: Array) -> Expected:
+    """Bounds take many wide copies of their input, so a large one goes a part at a time."""
+    kept = [axis for axis in range(x.ndim) if axis not in problem.axes and x.shape[axis] > 1]
+    if x.size <= _BLOCK or not kept or OPS[case.op].family != "reduce":
+        return _of_values(case, problem, x)
+    blocks = np.array_split(x, min(x.shape[kept[0]], 2 * x.size // _BLOCK), kept[0])
+    parts = [_in_blocks(case, problem, block) for block in blocks]
+    # Row-major order is kept, since the blocks divide the outermost axis of the output.
+    columns = zip(*(part.outputs[0] for part in parts), strict=True)
+    whole = Accepted(*(np.concatenate(column, axis=None) for column in columns))
+    telling = max(
+        parts, key=lambda part: (part.advisory, part.outputs[0].lo is not part.outputs[0].hi)
+    )
+    return telling._replace(outputs=[whole])
 
 
 def _of_values(case: Case, problem: Problem, x: Array) -> Expected:

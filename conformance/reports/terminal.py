@@ -113,7 +113,10 @@ def _show_backend(out: Console, report: Report, backend: BackendReport) -> None:
     lost = [f"{r.case}: {r.detail}" for r in backend.results if r.change == "lost"]
     fixed = [result.case for result in backend.results if result.change == "fixed"]
     _show_list(out, "worked in the baseline, and now unsupported", lost, "bold red")
-    _show_list(out, "fixed; --update-baseline takes them off the baseline", fixed, "green")
+    advice = "fixed; --update-baseline takes them off the baseline"
+    if backend.baseline == "built-in":
+        advice = "of the built-in baseline passed here; kernels vary with the CPU and the release"
+    _show_list(out, advice, fixed, "green")
     show_habits(out, backend)
 
 

@@ -98,3 +98,14 @@ def test_a_demanded_arithmetic_accepts_its_own_bits_alone():
     expected = demand("xnnpack", case, expect(case))
     verdicts = [judge(case, expected, Outcome("ran", [np.int8([y])])).verdict for y in (2, 3)]
     assert verdicts == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("axes", [(0,), (1,), (3,), (0, 2), (1, 2), ()])
+@pytest.mark.parametrize("quant", [None, (Quant(0.3, 2), Quant(0.2, -1))])
+def test_a_large_input_is_judged_in_blocks_as_it_would_be_whole(monkeypatch, axes, quant):
+    x = (np.arange(210).reshape(2, 3, 5, 7) * 37 % 101).astype(np.int8 if quant else np.float32)
+    case = case_of("reduce_mean", x, "tflite", axes=axes, keepdims=True, quant=quant)
+    whole = expect(case)
+    monkeypatch.setattr("refops_conformance.oracle.expect._BLOCK", 8)
+    assert np.array_equal(expect(case).outputs, whole.outputs)
+    assert expect(case).why == whole.why
