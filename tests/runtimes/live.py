@@ -1,0 +1,41 @@
+"""Runs real runtimes. One that is missing gives exit status 2, which fails the test."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from harness import refops
+
+
+def reports(*arguments, status=0, env=None):
+    """Each backend's part of the JSON report, by its name."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.json")
+        done = refops("run", *arguments, "--json", path, env=env)
+        assert done.status == status, done.out + done.err
+        return {backend["name"]: backend for backend in json.loads(path.read_text())["backends"]}
+
+
+def without_baseline(*arguments):
+    """A run that knows no faults, and so fails."""
+    with tempfile.TemporaryDirectory() as folder:
+        empty = Path(folder, "baseline.json")
+        empty.write_text('{"format": 1, "backends": {}}')
+        return reports(*arguments, "--baseline", empty, status=1)
+
+
+def run(spec, *arguments, env=None):
+    return reports("-b", spec, *arguments, env=env)[spec]
+
+
+def failures(report, cause=""):
+    """Those that the baseline knows under a cause with these words."""
+    return [each for each in report["results"] if each["known"] and cause in each["cause"]]
+
+
+def verdicts(results):
+    return {each["verdict"] for each in results}
+
+
+def fingerprints(report):
+    return {(each["op"], each["dtype"]): each["matches"] for each in report["fingerprints"]}
