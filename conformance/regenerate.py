@@ -31,8 +31,14 @@ def regenerate(directory: Path) -> int:
 
 
 def check(directory: Path) -> list[Finding]:
-    listed, generated = store.listed_files(directory), _generate()
-    findings = [] if listed == sorted(generated) else [Finding("stale", store.MANIFEST)]
+    if not directory.is_dir():
+        raise RefopsError(f"the golden folder {directory} does not exist")
+    generated = _generate()
+    try:
+        current = store.listed_files(directory) == sorted(generated)
+        findings = [] if current else [Finding("stale", store.MANIFEST)]
+    except RefopsError as error:
+        findings = [Finding("damaged", str(error))]
     for name, lines in generated.items():
         findings += _compare(directory / name, lines)
     return findings

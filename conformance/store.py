@@ -90,7 +90,8 @@ class Header(Struct):
 
 class Manifest(Struct):
     format: int
-    files: list[str] = []
+    files: list[str]
+    sha256: str  # of their names, so that none drops out unnoticed
 
 
 _decode_entry = msgspec.json.Decoder(Entry).decode
@@ -114,7 +115,10 @@ def file_of(case: Case) -> str:
 
 def listed_files(directory: Path) -> list[str]:
     path = directory / MANIFEST
-    return _decode(Manifest, files.read_text(path, "the golden manifest"), path).files
+    manifest = _decode(Manifest, files.read_text(path, "the golden manifest"), path)
+    if manifest.sha256 != header_of(manifest.files).sha256:
+        raise RefopsError(f"the golden manifest {path} was changed; regenerate the golden data")
+    return manifest.files
 
 
 def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
@@ -123,7 +127,8 @@ def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]
         path = directory / name
         if wanted(path.parent.name, path.stem):
             header, *lines = files.read_text(path, "the golden file").strip().split("\n")
-            if _decode(Header, header, path) != header_of(lines):
+            intact = _decode(Header, header, path) == header_of(lines)
+            if not intact or any(file_of(decode(line, path).case) != name for line in lines[:1]):
                 raise RefopsError(
                     f"the golden file {path} was changed or cut short; "
                     "`refops golden check` names the cases"
@@ -176,7 +181,8 @@ def write_cases(path: Path, lines: list[str]) -> None:
 
 
 def write_manifest(directory: Path, names: Iterable[str]) -> None:
-    text = msgspec.json.format(msgspec.json.encode(Manifest(FORMAT, sorted(names))))
+    manifest = Manifest(FORMAT, sorted(names), header_of(sorted(names)).sha256)
+    text = msgspec.json.format(msgspec.json.encode(manifest))
     files.write(directory / MANIFEST, text + b"\n")
 
 

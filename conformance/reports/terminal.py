@@ -139,7 +139,9 @@ def _show_group(out: Console, group: Group, in_full: bool) -> None:
     unseen = all(result.change == "new-case" for result in group.results)
     label = "known" if group.known else "NEW CASE" if unseen else "NEW"
     label += ", off by one step" * group.off_by_one
-    heading = f"  [{label}] {group.cause} ({cases(len(group.results))})"
+    heading = f"  [{label}] {group.cause} ({cases(len(group.results))}"
+    ops = sorted({result.op for result in group.results})
+    heading += f" of {', '.join(ops)})" if 1 < len(ops) <= _LISTED else ")"
     out.print(heading, style="yellow" if group.known else "bold red")
     out.print(f"      {first.case}: {first.detail}")
     if not in_full:

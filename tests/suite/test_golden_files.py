@@ -129,3 +129,9 @@ def test_outside_a_checkout_regenerating_needs_a_path(tmp_path):
 
 def test_the_committed_data_is_under_15_mb():
     assert sum(path.stat().st_size for path in (ROOT / "golden").rglob("*.json*")) < 15e6
+
+
+def test_a_file_in_the_place_of_another_is_refused(golden):
+    shutil.copy(golden / "cases/onnx/reduce_all.jsonl", golden / NAME)
+    with pytest.raises(RefopsError, match="was changed"):
+        load(golden)
