@@ -7,12 +7,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._ended import Ended
+from ._scratch import scratch_folder
 
 if TYPE_CHECKING:
     from refops.dtypes import Array
@@ -44,9 +46,17 @@ def fill_new_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_PERTURB, STRAY_BYTE ^ 0xFF)
 
 
+@cache
+def _scratch() -> Path | None:
+    """A folder that a crash does not leave behind, if this Python can start another."""
+    with suppress(OSError, RuntimeError):  # under qemu it cannot
+        return scratch_folder()
+    return None
+
+
 @contextmanager
 def as_file(model: bytes, suffix: str) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=_scratch()) as folder:
         path = Path(folder, f"model{suffix}")
         path.write_bytes(model)
         yield str(path)

@@ -17,12 +17,12 @@ FORMAT = ("onnx", "tflite")
 VERSION = ov.get_version().partition("-")[0]
 _LIMITS = (
     "doesn't support (?!NullNode).* with dynamic rank"  # a NullNode is its own making
-    "|not supported with non-constant axis"
-    "|Unsupported type"
+    "|not supported with non-constant axis|Second tensor is not constant"
+    "|Unsupported (input )?type"
 )
 _SETTINGS = {
     "INFERENCE_PRECISION_HINT": "f32",  # or it computes in 16 bits on CPUs that can
-    "INFERENCE_NUM_THREADS": "1",
+    "INFERENCE_NUM_THREADS": "2",  # with 1, it loses errors in shapes and then corrupts memory
     "ENABLE_CPU_PINNING": "NO",  # or all workers share the first core
 }
 
