@@ -1,12 +1,12 @@
 """The filters that choose cases."""
 
+from contextlib import suppress
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from .case import Case
 from .errors import RefopsError
 from .ops import op_named
+from .tensor import dtype_named, name_of
 
 
 class Filters(NamedTuple):
@@ -54,6 +54,7 @@ class Filters(NamedTuple):
 
 def _dtype_named(text: str) -> str:
     name = text.lower()
-    if name == "string" or (name in np.sctypeDict and np.dtype(name).name == name):
-        return name
+    with suppress(TypeError, ValueError):
+        if name.isidentifier() and name_of(dtype_named(name)) == name:
+            return name
     raise RefopsError(f"there is no dtype {text!r}; they are named like float32, int8 and bool")

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 
-from refops.dtypes import Array, float_format, kind_of
+from refops.dtypes import Array, as_dtype, float_format, kind_of
 from refops.shapes import Shape
 
 
@@ -64,7 +64,7 @@ def name_of(dtype: np.dtype[Any]) -> str:
 
 @cache
 def dtype_named(name: str) -> np.dtype[Any]:
-    return np.dtype(object if name == "string" else name)
+    return as_dtype(object if name == "string" else name)
 
 
 def to_text(array: Array) -> str:

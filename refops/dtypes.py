@@ -1,18 +1,14 @@
 """Element types: what kind each is, and its limits."""
 
-from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Kind: TypeAlias = Literal["bool", "int", "float", "other"]
-
-_iinfo: Callable[[type], Any] = cache(ml_dtypes.iinfo)
-_finfo: Callable[[type], Any] = cache(ml_dtypes.finfo)
 
 
 class FloatFormat(NamedTuple):
@@ -21,8 +17,15 @@ class FloatFormat(NamedTuple):
     largest: float
 
 
+def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """ml_dtypes takes longer to import than all else here, so it waits until a name needs it."""
+    if isinstance(dtype, str) and dtype not in np.sctypeDict:
+        import_module("ml_dtypes")
+    return np.dtype(dtype)
+
+
 def kind_of(dtype: DTypeLike) -> Kind:
-    return _kind_of(np.dtype(dtype))
+    return _kind_of(as_dtype(dtype))
 
 
 @cache
@@ -41,13 +44,18 @@ def is_numpy_type(dtype: np.dtype[Any]) -> bool:
     return dtype.type.__module__ == "numpy"
 
 
+@cache
+def _limits(dtype: np.dtype[Any], info: Literal["iinfo", "finfo"]) -> Any:
+    return getattr(np if is_numpy_type(dtype) else import_module("ml_dtypes"), info)(dtype.type)
+
+
 def integer_range(dtype: DTypeLike) -> tuple[int, int]:
-    info = _iinfo(np.dtype(dtype).type)
+    info = _limits(as_dtype(dtype), "iinfo")
     return int(info.min), int(info.max)
 
 
 def float_format(dtype: DTypeLike) -> FloatFormat:
-    info = _finfo(np.dtype(dtype).type)
+    info = _limits(as_dtype(dtype), "finfo")
     return FloatFormat(float(info.eps) / 2, float(info.smallest_normal), float(info.max))
 
 
@@ -59,7 +67,7 @@ def extremes(dtype: DTypeLike) -> tuple[float, float]:
         return integer_range(dtype)
     if np.isinf(np.array(np.inf).astype(dtype)):
         return -np.inf, np.inf
-    info = _finfo(np.dtype(dtype).type)
+    info = _limits(as_dtype(dtype), "finfo")
     return float(info.min), float(info.max)
 
 

@@ -23,7 +23,6 @@ jobs:
           python-version: |
             3.13
             3.11
-      - run: pip install tox tox-uv
       - run: .ci/run
 
   conformance:

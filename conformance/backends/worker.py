@@ -16,6 +16,7 @@ from ..adapters import _wire
 from ..adapters._ended import describe_exit
 from ..case import Format
 from ..errors import RefopsError
+from ..reports.summary import printable
 from .spec import Backend, unknown_backend
 
 START_TIMEOUT = 120  # seconds, unless the timeout of a case is longer
@@ -151,7 +152,5 @@ class Worker:
 
 def one_line(text: str) -> str:
     """Backends' messages reach terminals and XML, where control characters do harm."""
-    line = " ".join(text[: 10 * _LONGEST_MESSAGE].split())
-    if not line.isprintable():
-        line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    line = printable(" ".join(text[: 10 * _LONGEST_MESSAGE].split()))
     return line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "..."

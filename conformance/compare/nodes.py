@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from refops.dtypes import Array
+from refops.dtypes import Array, is_numpy_type
 
 from .. import files
 from ..backends.worker import one_line
@@ -109,7 +109,7 @@ def _fitted(tensor: Array, nodes: Nodes, source: ModelSource) -> Array:
         raise RefopsError(f"--input needs a model of one op, and {source.path} has more")
     for case in nodes.cases.values():
         dtype = dtype_named(case.input.dtype)
-        if dtype.isbuiltin == 2 and tensor.dtype == f"V{dtype.itemsize}":
+        if not is_numpy_type(dtype) and tensor.dtype == f"V{dtype.itemsize}":
             tensor = tensor.view(dtype)  # .npy has no names for the types of ml_dtypes
         if (name_of(tensor.dtype), tensor.shape) != (case.input.dtype, case.input.shape):
             raise RefopsError(

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from refops.dtypes import Array
+from refops.dtypes import Array, is_numpy_type
 
 from .. import adapters, describe, files
 from ..backends.pool import Pool, node_of
@@ -35,7 +35,7 @@ def write(folder: Path, trial: Trial, pool: Pool, summary: str) -> None:
     for name, array in tensors.items():
         files.write(folder / f"{name}.npy", _npy(array))
 
-    outside_numpy = inputs[0].dtype.isbuiltin == 2
+    outside_numpy = not is_numpy_type(inputs[0].dtype)
     way = "adapter"  # a copy of ours, where a few lines would not do the same
     if backend.source in _WITH_OWN_SCRIPT and not outside_numpy:
         way = way if "provider" in backend.options else backend.source[1:]
@@ -67,7 +67,7 @@ def _npy(array: Array) -> bytes:
     """Without pickles, which nobody should load from a bug report."""
     if array.dtype == object:
         array = array.astype(str)
-    elif array.dtype.isbuiltin == 2:
+    elif not is_numpy_type(array.dtype):
         array = array.view(f"V{array.itemsize}")
     content = io.BytesIO()
     np.save(content, array, allow_pickle=False)

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from msgspec.structs import replace
 
-from refops.dtypes import Array, integer_range, kind_of
+from refops.dtypes import Array, integer_range, is_numpy_type, kind_of
 from refops.shapes import reduced_count, reduction
 
 from ..case import Case, Quant
@@ -166,7 +166,7 @@ def _plainer_values(case: Case, flat: Array) -> Iterator[Array]:
                 if (flat[part] != neutral).any():
                     yield _with(flat, part, neutral)
         return
-    for index, value in enumerate(flat.astype(np.float64) if flat.dtype.isbuiltin == 2 else flat):
+    for index, value in enumerate(flat if is_numpy_type(flat.dtype) else flat.astype(np.float64)):
         if value != neutral:
             yield from (_with(flat, index, each) for each in _simpler(value.item(), neutral))
 

@@ -5,11 +5,10 @@ ACL's axis 0 is the innermost. Shapes, and the axes of the results, are in NumPy
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arg import arg_max, arg_min
-from ..dtypes import Array
+from ..dtypes import Array, as_dtype
 from ..reduce import reduce_max, reduce_mean, reduce_min, reduce_prod, reduce_sum, reduce_sum_square
 from ..shapes import (
     Partition,
@@ -57,14 +56,14 @@ def validate(
     output_dtype: DTypeLike | None = None,
 ) -> Reduction:
     """`reduce`, once the operation, the types and the output (if given) are known to fit."""
-    name = np.dtype(dtype).name
+    name = as_dtype(dtype).name
     if operation not in OPERATIONS:
         raise ValueError(f"unknown operation {operation!r}; use {', '.join(OPERATIONS)}")
     if name not in DTYPES or (operation == "SUM_SQUARE" and name in QUANTIZED_DTYPES):
         raise ValueError(f"{operation} does not take {name}")
     allowed = INDEX_DTYPES if operation.startswith("ARG_") else (name,)
-    if output_dtype is not None and np.dtype(output_dtype).name not in allowed:
-        raise ValueError(f"the output must be {' or '.join(allowed)}, not {np.dtype(output_dtype)}")
+    if output_dtype is not None and as_dtype(output_dtype).name not in allowed:
+        raise ValueError(f"the output must be {' or '.join(allowed)}, not {as_dtype(output_dtype)}")
     result = reduce(shape, axis, keep_dims)
     if output_shape is not None and _trimmed(output_shape) != _trimmed(result.shape):
         raise ValueError(f"the output must have shape {result.shape}, not {output_shape}")

@@ -47,7 +47,7 @@ def test_it_runs_inside_a_runtimes_repository_and_writes_nothing(site, tmp_path)
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("refops", "refops_conformance onnx msgspec"), ("refops_conformance.cli", "numpy rich")],
+    [("refops", "refops_conformance onnx ml_dtypes"), ("refops_conformance.cli", "numpy rich")],
 )
 def test_imports_stay_within_their_layer(module, unwanted):
     code = f"import sys, {module}; print(*sys.modules)"
