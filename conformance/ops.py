@@ -37,6 +37,10 @@ class Op(NamedTuple):
     float_bound: Callable[[floats.Terms], floats.Bound] | None = None
     integer_bound: Callable[[integers.Terms], integers.Bound] | None = None
 
+    def function(self, quantized: bool) -> str:
+        """The library's."""
+        return self.name.replace("reduce", "quantized") if quantized else self.name
+
 
 # fmt: off
 OPS = {op.name: op for op in (
@@ -66,6 +70,7 @@ OPS = {op.name: op for op in (
     Op("squeeze", "Squeeze", "SQUEEZE", _ANY, family="squeeze", data="any"),
 )}
 # fmt: on
+FUNCTIONS = [*OPS, *(op.function(quantized=True) for op in OPS.values() if op.quantized_dtypes)]
 
 
 def op_named(text: str) -> Op:

@@ -53,7 +53,7 @@ def _reduce(case: Case) -> Problem:
         axes, shape = onnx.reduce(case.input.shape, case.axes, _keepdims(case), bool(case.noop))
     else:
         axes, shape = tflite.reduce(case.input.shape, case.axes or (), _keepdims(case))
-    function = case.op.replace("reduce", "quantized") if case.quant else case.op
+    function = OPS[case.op].function(quantized=bool(case.quant))
     quant = tuple((each.scale, each.zero_point) for each in case.quant or ())
     arguments = {"axes": axes, "keepdims": _keepdims(case)}
     return Problem(function, quant, arguments, axes, output_dtype(case), [shape])

@@ -1,6 +1,6 @@
 """NumPy references for the reduce, arg, split and squeeze operators."""
 
-from . import dialects
+from . import dialects, reduce
 from .arg import arg_max, arg_min
 from .layout import split, squeeze
 from .neon import cker_neon_sum
@@ -13,20 +13,7 @@ from .quantized import (
     quantized_prod,
     quantized_sum,
 )
-from .reduce import (
-    reduce_all,
-    reduce_any,
-    reduce_l1,
-    reduce_l2,
-    reduce_log_sum,
-    reduce_log_sum_exp,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
-    reduce_sum_square,
-)
+from .reduce import *  # noqa: F403
 
 __all__ = [
     "ARITHMETICS",
@@ -40,18 +27,7 @@ __all__ = [
     "quantized_min",
     "quantized_prod",
     "quantized_sum",
-    "reduce_all",
-    "reduce_any",
-    "reduce_l1",
-    "reduce_l2",
-    "reduce_log_sum",
-    "reduce_log_sum_exp",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_prod",
-    "reduce_sum",
-    "reduce_sum_square",
     "split",
     "squeeze",
 ]
+__all__ += reduce.__all__

@@ -13,6 +13,21 @@ from .blocks import by_inputs, by_outputs
 from .dtypes import Array, Kind, extremes, is_numpy_type, kind_of, require_kind
 from .shapes import Axes, AxesLike, reduced_count, reduction
 
+__all__ = [
+    "reduce_all",
+    "reduce_any",
+    "reduce_l1",
+    "reduce_l2",
+    "reduce_log_sum",
+    "reduce_log_sum_exp",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_prod",
+    "reduce_sum",
+    "reduce_sum_square",
+]
+
 Formula = Callable[[Array, Axes], Array]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,11 @@ import numpy as np
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
-# By the names of the functions: what each is given by position, and by name.
+# By the first word of a function's name: what it is given by position, and by name.
 _SIGNATURES = {
-    "reduce_(sum|mean|prod|max|min|l1|l2|sum_square|log_sum|log_sum_exp|any|all)": (
-        ["x"],
-        ["axes", "keepdims"],
-    ),
-    "quantized_(sum|mean|prod|max|min)": (["x", "input", "output"], ["axes", "keepdims"]),
-    "arg_(max|min)": (["x"], ["axis", "keepdims"]),
+    "reduce": (["x"], ["axes", "keepdims"]),
+    "quantized": (["x", "input", "output"], ["axes", "keepdims"]),
+    "arg": (["x"], ["axis", "keepdims"]),
     "split": (["x", "parts"], ["axis"]),
     "squeeze": (["x"], ["axes"]),
 }
@@ -32,28 +29,18 @@ class Quant(NamedTuple):
 class BareKernel:
     FORMAT = ("onnx", "tflite")
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: Any, library: Sequence[str]) -> None:
         self.module = module
-        self._calls = {
-            name: call
-            for name in dir(module)
-            for pattern, call in _SIGNATURES.items()
-            if re.fullmatch(pattern, name) and callable(getattr(module, name))
-        }
-        self.functions = list(self._calls)
+        self.functions = [name for name in library if callable(getattr(module, name, None))]
         self._signatures = {name: _signature(getattr(module, name)) for name in self.functions}
-
-    @classmethod
-    def of(cls, module: Any) -> BareKernel | None:
-        kernel = cls(module)
-        return kernel if kernel.functions else None
 
     def probe(self, **options: Any) -> Any:
         """A call that cannot be made must not pass for a refusal of every case."""
         for key in options:
             if not any(self._takes(name, key) for name in self.functions):
                 raise ValueError(f"none of its functions takes the option {key}")
-        for name, (positional, named) in self._calls.items():
+        for name in self.functions:
+            positional, named = _SIGNATURES[name.partition("_")[0]]
             try:
                 given = dict.fromkeys(named) | self._options_of(name, options)
                 self._signatures[name].bind(*positional, **given)

@@ -6,6 +6,7 @@ import importlib.util
 import inspect
 import platform
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -20,8 +21,8 @@ from ._onnx_backend import StandardBackend
 
 
 class Adapter:
-    def __init__(self, module: Any, options: dict[str, Any]) -> None:
-        backend = _recognize(module)
+    def __init__(self, module: Any, options: dict[str, Any], library: Sequence[str] = ()) -> None:
+        backend = _recognize(module, library)
         self.run, self.options = backend.run, options
         signature = inspect.signature(self.run)
         self.wants_node = "node" in signature.parameters
@@ -64,13 +65,16 @@ class Adapter:
         return "ran", results, "the backend changed its input" if changed else ""
 
 
-def load(source: str, options: dict[str, Any]) -> Adapter:
-    """`source` is a path, a module's name, or with a leading dot one of the adapters here."""
+def load(source: str, options: dict[str, Any], library: Sequence[str]) -> Adapter:
+    """`source` is a path, a module's name, or with a leading dot one of the adapters here.
+
+    `library` names the functions that a bare kernel may have.
+    """
     if source.startswith(".") and source[1:].isidentifier():
         return Adapter(import_module(source, __package__), options)
     if not source.lower().endswith(".py"):
         sys.path.append(str(Path.cwd()))  # last, as a runtime's sources would hide its build
-        return Adapter(import_module(source), options)
+        return Adapter(import_module(source), options, library)
     sys.path.insert(0, str(Path(source).parent))
     loader = SourceFileLoader("refops_backend", source)
     spec = importlib.util.spec_from_loader(loader.name, loader)
@@ -78,15 +82,16 @@ def load(source: str, options: dict[str, Any]) -> Adapter:
     module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
     # Not through a cached .pyc, which misses an edit made within a second of the last.
     exec(loader.source_to_code(Path(source).read_bytes(), source), vars(module))
-    return Adapter(module, options)
+    return Adapter(module, options, library)
 
 
-def _recognize(module: Any) -> Any:
+def _recognize(module: Any, library: Sequence[str]) -> Any:
     if hasattr(module, "FORMAT") and hasattr(module, "run"):
         return module
-    for kind in (StandardBackend, BareKernel):
-        if backend := kind.of(module):
-            return backend
+    if standard := StandardBackend.of(module):
+        return standard
+    if (kernel := BareKernel(module, library)).functions:
+        return kernel
     if hasattr(module, "run"):
         raise ValueError('it has run(), but no FORMAT = "onnx" or "tflite"')
     raise ValueError(

@@ -21,11 +21,11 @@ def main() -> None:
     silence_telemetry()
     replies.write(GREETING)
     replies.flush()
-    source, options = receive(requests)
+    source, options, library = receive(requests)
     try:
         from ._loading import load
 
-        adapter = load(source, options)
+        adapter = load(source, options, library)
     except BaseException as error:  # a module may even call sys.exit() as it loads
         send(replies, _with_place(error))
         return

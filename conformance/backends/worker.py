@@ -16,6 +16,7 @@ from ..adapters import _wire
 from ..adapters._ended import describe_exit
 from ..case import Format
 from ..errors import RefopsError
+from ..ops import FUNCTIONS
 from ..reports.summary import printable
 from .spec import Backend, unknown_backend
 
@@ -65,7 +66,7 @@ class Worker:
         assert self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         threading.Thread(target=self._watch, daemon=True).start()
-        self.send((backend.source, backend.options))
+        self.send((backend.source, backend.options, FUNCTIONS))
 
     def describe(self) -> Description:
         if self._description is None:

@@ -51,6 +51,7 @@ def write(folder: Path, trial: Trial, pool: Pool, summary: str) -> None:
         backend=backend,
         directory=str(backend.directory or Path.cwd()),
         node=node_of(case),
+        functions=pool.description.functions,
         wants_node=pool.description.wants_node,
         inputs=len(inputs),
         outputs=len(trial.expected.outputs),

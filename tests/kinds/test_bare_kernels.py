@@ -4,6 +4,7 @@ import pytest
 
 import refops
 from refops_conformance.adapters._loading import Adapter
+from refops_conformance.ops import FUNCTIONS
 
 from .cases import case, quantized, verdict
 
@@ -11,7 +12,7 @@ MEAN = quantized("reduce_mean", "tflite")
 
 
 def kernel(options=None, **functions):
-    return Adapter(SimpleNamespace(**functions), options or {})
+    return Adapter(SimpleNamespace(**functions), options or {}, FUNCTIONS)
 
 
 def test_the_library_passes_as_a_kernel(run):
@@ -56,7 +57,7 @@ def test_another_signature_is_an_error_and_not_a_refusal():
 
 def test_an_op_that_an_arithmetic_lacks_is_unsupported():
     product = quantized("reduce_prod", "tflite")
-    assert verdict(Adapter(refops, {"arithmetic": "xnnpack"}), product) == "unsupported"
+    assert verdict(Adapter(refops, {"arithmetic": "xnnpack"}, FUNCTIONS), product) == "unsupported"
 
 
 def test_the_last_index_needs_its_parameter():
