@@ -65,7 +65,9 @@ class Fingerprinter:
 
 
 def prediction(arithmetic: str, problem: Problem, x: Array) -> Array | None:
-    """None where the arithmetic has no kernel, or leaves the order of a float sum open."""
+    """None where the arithmetic has no kernel, or the order of its steps is open."""
+    if arithmetic == "acl" and list(problem.axes) != sorted(problem.axes):
+        return None  # it rounds after each axis, and its callers may sort them first
     if arithmetic == "onnx-qdq":
         scale, zero_point = problem.quant[0]
         real = (as_rows(x, problem.axes).astype(np.float64) - zero_point) * float(np.float32(scale))

@@ -55,7 +55,7 @@ class Interpreters:
                 model_content=model,
                 experimental_op_resolver_type=self.api.OpResolverType[_RESOLVERS[variant]],
                 experimental_delegates=self.delegates,
-                num_threads=int(threads),
+                num_threads=None if int(threads) == 1 else int(threads),  # LiteRT 1.1 needs None
             )
             interpreter.allocate_tensors()
         with unsupported_if(limits):

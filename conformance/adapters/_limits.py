@@ -11,7 +11,7 @@ ONNXRUNTIME = (
     "|is not currently registered or supported"  # a type
     "|can't be converted to MLDataType|No corresponding Numpy type"  # a type, in the binding
     "|Unsupported model IR version|is under development|official support for domain"  # too new
-    "|InsertedPrecisionFreeCast.*Mismatched attribute"  # too old: it supports opsets from 7
+    "|Inserted(PrecisionFree)?Cast.*Mismatched attribute"  # too old: it supports opsets from 7
     "|fallback to CPU EP has been explicitly disabled"
 )
 

@@ -35,6 +35,7 @@ def main() -> None:
             with suppress(OSError):  # keep only what the current case prints
                 if os.lseek(2, 0, os.SEEK_END):
                     os.ftruncate(2, 0)
+                    os.lseek(2, 0, os.SEEK_SET)
             send(replies, adapter.answer(*request))
 
 

@@ -57,9 +57,8 @@ def test_a_real_runtime_passes_each_group_of_required_cases(records, entries):
             passed[group] = passed[group] or any(
                 change(known, entry, "unsupported") == "lost" for known in baselines
             )
-    page = (ROOT / "docs" / "golden.md").read_text()
-    unexplained = [g for g, seen in passed.items() if not seen and f"`{g[0]}`" not in page]
-    assert unexplained == []
+    assert len(passed) > 500
+    assert [group for group, seen in passed.items() if not seen] == []
 
 
 def test_the_findings_page_is_current():
