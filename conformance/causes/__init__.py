@@ -44,11 +44,16 @@ def explain(observed: Sequence[tuple[Case, Sequence[Array]]]) -> str | None:
     seen = [(Scene(case), flat(outputs)) for case, outputs in observed]
     seen.sort(key=lambda pair: pair[0].x.size)  # small cases rule most models out, and cheaply
     wrong = [scene for scene, got in seen if not _fits(scene, scene.right, got)]
-    for phrase, model, is_telling in CAUSES:
-        fits = (_fits(scene, _predicted(model, scene), got) for scene, got in seen)
-        if any(map(is_telling, wrong)) and all(fits):
-            return phrase
-    return None
+
+    def explains(cause: Cause) -> bool:
+        fits = (_fits(scene, _predicted(cause.model, scene), got) for scene, got in seen)
+        return any(map(cause.is_telling, wrong)) and all(fits)
+
+    first = next(filter(explains, CAUSES), None)
+    if not first or not first.width:
+        return first.phrase if first else None
+    widths = {cause.width for cause in CAUSES if cause.phrase == first.phrase and explains(cause)}
+    return f"{first.phrase} {' or '.join(map(str, sorted(widths)))}"
 
 
 def _predicted(model: Model, scene: Scene) -> Accepted:

@@ -80,7 +80,7 @@ def _other_signedness(scene: Scene) -> Accepted:
 def causes() -> Iterator[Cause]:
     yield Cause("takes the last of tied indices", partial(_tie, last=True))
     yield Cause("takes the first of tied indices", partial(_tie, last=False))
-    yield Cause("starts from zero", partial(_starting_from, start=lambda _: 0))
+    yield Cause("starts from zero, or pads with zeros", partial(_starting_from, start=lambda _: 0))
     yield Cause("starts from a finite value", partial(_starting_from, start=_finite_identity))
     yield Cause("skips NaN", _skipping_nan)
     yield Cause("confuses signed and unsigned", _other_signedness)
@@ -91,5 +91,5 @@ def causes() -> Iterator[Cause]:
     yield from _drops("drops the first element", lambda n: slice(0, 1))
     yield from _drops("drops the first element", lambda n: slice(0, min(n - 1, 1)))
     for width in (4, 8, 16, 32):
-        phrase = f"drops what follows the last whole block of {width}"
-        yield from _drops(phrase, partial(_tail, width=width))
+        tails = _drops("drops what follows the last whole block of", partial(_tail, width=width))
+        yield from (cause._replace(width=width) for cause in tails)

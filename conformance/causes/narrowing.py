@@ -1,5 +1,6 @@
 """Kernels that pass their values through a narrower type."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -65,6 +66,8 @@ def _narrow_kernel(scene: Scene, narrow: str) -> Accepted:
 
 def _is_short(scene: Scene, narrow: str) -> bool:
     """Whether errors in the narrow type stay too small to pass for a lost term."""
+    if (scene.op, narrow) == ("log_sum_exp", "float16"):
+        return False
     with suppress(Inapplicable), np.errstate(all="ignore"):
         is_short = scene.rows.shape[1] ** 2 * float_format(narrow).roundoff <= 1 / 8
         return is_short and not _in_narrow_type(scene, narrow).advisory
@@ -80,7 +83,27 @@ def _narrow_integers(scene: Scene) -> Accepted:
     return Accepted.exactly(value.astype(scene.right.value.dtype))
 
 
+def _unshifted_exp(scene: Scene, least_bytes: int) -> Accepted:
+    """The total of the exponentials overflows, or loses its bits among the subnormal numbers."""
+    only_if(scene.op == "log_sum_exp" and kind_of(scene.x.dtype) == "float")
+    number = float_format(scene.x.dtype if scene.x.itemsize >= least_bytes else "float32")
+    top, bottom = math.log(number.largest), math.log(number.smallest_normal)
+    value, lo, hi = (end.astype(np.float64) for end in scene.right)
+    peak = scene.rows.astype(np.float64).max(1)
+    vanishes = peak < bottom + math.log(number.roundoff) - 1
+    is_faint = peak < bottom - math.log(number.roundoff)
+    ends = (
+        np.select([vanishes, value > top], [-np.inf, np.inf], value),
+        np.select([is_faint, lo > top], [-np.inf, np.inf], lo),
+        np.select([vanishes, hi > top, peak < bottom], [-np.inf, np.inf, hi + 1], hi),
+    )
+    return Accepted(*(end.astype(scene.x.dtype) for end in ends))
+
+
 def causes() -> Iterator[Cause]:
+    for least_bytes in (2, 4):
+        unshifted = partial(_unshifted_exp, least_bytes=least_bytes)
+        yield Cause("takes exp without first subtracting the maximum", unshifted)
     yield Cause("goes through 32-bit integers", _narrow_integers)
     for narrow in ("float64", "float32", "float16"):
         for model in (_narrow_output, _narrow_input, _narrow_kernel):

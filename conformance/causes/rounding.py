@@ -42,6 +42,7 @@ def _clamping_symmetrically(scene: Scene) -> Accepted:
 
 
 def causes() -> Iterator[Cause]:
+    yield Cause("never gives the type's lowest value", _clamping_symmetrically)
     for after in (False, True):
         truncating = partial(_rounding, rule=np.trunc, after_zero_point=after)
         yield Cause("truncates instead of rounding", truncating)
@@ -51,5 +52,4 @@ def causes() -> Iterator[Cause]:
         adding = partial(_rounding, rule=lambda real: np.trunc(real + 0.5), after_zero_point=after)
         yield Cause("adds a half to round, also below zero", adding)
     yield Cause("wraps instead of clamping", _wrapping)
-    yield Cause("never gives the type's lowest value", _clamping_symmetrically)
     yield Cause("clamps before it adds the zero point", _clamping_early)

@@ -93,6 +93,7 @@ class Cause(NamedTuple):
     phrase: str
     model: Model
     is_telling: Callable[[Scene], bool] = lambda _: True  # or too wide there to be evidence
+    width: int = 0  # of a block; it ends the phrase, along with any other that fits
 
 
 def flat(arrays: Sequence[Array]) -> Array:

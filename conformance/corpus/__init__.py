@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ..case import Case
 from ..ops import Op
-from . import invalid, layouts, quantization, spellings, splits, squeezes, values
+from . import invalid, layouts, paths, quantization, spellings, splits, squeezes, values
 from .subject import subjects
 
-_REDUCING = (layouts.cases, spellings.cases, values.cases, quantization.cases)
+_REDUCING = (layouts.cases, spellings.cases, values.cases, quantization.cases, paths.cases)
 _FAMILIES = {
     "reduce": _REDUCING,
     "arg": _REDUCING,

@@ -136,7 +136,10 @@ def _onnx_types(subject: Subject) -> Iterator[Case]:
 def _tflite_types(subject: Subject) -> Iterator[Case]:
     wrong = "float32" if subject.op.family == "arg" else "int32"
     question = _input(subject, "output_type")
-    return subject.spell(question, "tflite", output_type=wrong, **_along(subject, 0))
+    yield from subject.spell(question, "tflite", output_type=wrong, **_along(subject, 0))
+    if subject.op.data == "truths":
+        foreign = subject._replace(dtype="float32")
+        yield foreign.case(_input(foreign, "type_not_taken"), "tflite", axes=(0,))
 
 
 def _tflite_quantization(subject: Subject) -> Iterator[Case]:

@@ -111,6 +111,9 @@ def _rounding(subject: Subject) -> Iterator[Case]:
     for n in (1, 5, 6, 7, 9):
         yield from _near_half_steps(subject, "counts", (12, n), (1,), source, target)
     mid = source.zero_point
+    # Rounded to a fixed-point multiplier, this ratio carries into the next power of two.
+    under_one = Quant(0.99999994, mid), Quant(1.0, mid)
+    yield from _near_half_steps(subject, "just_under_one", (12, 4), (1,), *under_one)
     for name, sign in {"almost_eight": 1, "almost_minus_eight": -1}.items():  # a lone output
         tensor = _written(subject, [mid + sign * step for step in (7, 8, 7, 9)])
         coarse = Quant(2 / _count(subject, 4), mid)
@@ -200,7 +203,7 @@ def _accumulators(subject: Subject) -> Iterator[Case]:
 def _extreme_ratios(subject: Subject) -> Iterator[Case]:
     mid = data.middle(subject.dtype)
     rows = _written(subject, [[mid + 100, mid + 100], [mid - 100, mid - 90], [mid + 5, mid - 5]])
-    for power in (-40, -20, 10, 16, *((24,) if subject.dtype == "int8" else ())):
+    for power in (-40, -33, -20, 10, 16, *((24,) if subject.dtype == "int8" else ())):
         yield from _ask(
             subject, f"ratio_2e{power}", rows, (1,), Quant(2.0**power, mid), Quant(1.0, mid)
         )

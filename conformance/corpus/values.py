@@ -20,7 +20,7 @@ Rows: TypeAlias = list[list[Any]]
 Problems: TypeAlias = Iterator[tuple[str, Rows]]
 
 INF, NAN = math.inf, math.nan
-_OPEN = ("overflow", "subnormal", "signed_zero", "unordered")  # no answer is required
+OPEN = ("overflow", "subnormal", "signed_zero", "unordered")  # no answer is required
 _FLAT = (
     "nan",
     "all_infinite",
@@ -39,12 +39,12 @@ _NEUTRAL = {"factors": 1}
 def cases(subject: Subject) -> Iterator[Case]:
     if subject.depth == Depth.TOKEN or (subject.quantized and not data.one_decides(subject)):
         return
-    for name, rows in _problems(subject):
+    for name, rows in problems(subject):
         x = data.array(rows, subject)
         layouts = subject.up_to_depth(["rows"], ["columns", "flat"], ["long"])
         if subject.depth == Depth.COMMON:
             layouts = ["long", "columns", "flat"][: 3 if name in _FLAT else 2]
-        for layout in layouts[:2] if name in _OPEN else layouts:
+        for layout in layouts[:2] if name in OPEN else layouts:
             tensor, axis = _laid_out(subject, x, layout)
             quant = data.unchanged_quant(subject, subject.dice(name, layout))
             yield from spelled(subject, Question(f"{name}_{layout}", tensor, quant), (axis,))
@@ -62,13 +62,17 @@ def _laid_out(subject: Subject, x: Array, layout: str) -> tuple[Tensor, int]:
         return Tensor.written(x[0]), 0
     if layout == "columns":  # a vector of sixteen, and a tail
         return Tensor.written(np.resize(x, (18, 3)).T.reshape(1, 3, 1, 18)), 1
-    is_blunt = subject.op.data == "exponents" and x.itemsize == 2  # its interval grows with n
-    n = 19 if is_blunt else 259
+    n = 19 if is_blunt(subject) else 259
     marks = {row * n + place * (n // 2): value for (row, place), value in np.ndenumerate(x)}
-    return Tensor.written(_padding(subject, x), (len(x), n), marks), 1
+    return Tensor.written(padding(subject, x), (len(x), n), marks), 1
 
 
-def _padding(subject: Subject, x: Array) -> Array:
+def is_blunt(subject: Subject) -> bool:
+    """Whether the interval grows so fast with a row's length that a long row proves nothing."""
+    return subject.op.data == "exponents" and dtype_named(subject.dtype).itemsize == 2
+
+
+def padding(subject: Subject, x: Array) -> Array:
     """A value that changes no row's result, except for a mean's count."""
     numbers = x[x == x]
     if data.one_decides(subject):
@@ -78,7 +82,7 @@ def _padding(subject: Subject, x: Array) -> Array:
     return data.array([_NEUTRAL.get(subject.op.data, 0)], subject)
 
 
-def _problems(subject: Subject) -> Problems:
+def problems(subject: Subject) -> Problems:
     kind = kind_of(subject.dtype)
     if kind == "bool":
         return iter([("truth_table", [list(row) for row in product((False, True), repeat=3)])])
@@ -129,6 +133,8 @@ def _exponents(subject: Subject) -> Problems:
         [[120, 119, 3], [-130, -131, -140], [1, 2, 0], [-600, 600, 598], [-600, -601, -650]],
     )
     yield "signs", [[-1.5, -2, -7], [0, 0, 0], [3, 3, -1], [-20, -21, -20]]
+    if not is_blunt(subject):
+        yield "faint", [[100.03, 90, 89.5], [0, -10, -10.5], [-3, 4, -2]]
     yield "minus_infinity", [[-INF, -INF, -INF], [-INF, 1, 2], [1, 2, 3]]
     yield "infinite", [[1, INF, 2], [INF, -INF, INF], [1, 2, 3]]
     yield "nan", [[NAN, 1, 2], [0, NAN, 2], [1, 2, NAN], [1, 2, 3]]
@@ -221,7 +227,10 @@ def _ties(subject: Subject) -> Iterator[Case]:
     layouts: list[tuple[Shape, list[tuple[int, int]]]] = subject.up_to_depth(
         [((10, 67), near), ((1, 67, 1, 20), near * 2)],
         [((1, 3), short[1:2]), ((5, 4099), far)],
-        [((3, 3), short), ((1, 3, 3), short), ((1, 4099, 5), far), ((1, 4099), far[1:2])],
+        [
+            *(((3, 3), short), ((1, 3, 3), short), ((17, 2), short[:1] * 17)),
+            *(((1, 4099, 5), far), ((1, 4099), far[1:2])),
+        ],
     )
     for shape, pairs in layouts:
         places = from_rows(np.arange(math.prod(shape)).reshape(len(pairs), -1), shape, (1,)).ravel()
@@ -232,6 +241,12 @@ def _ties(subject: Subject) -> Iterator[Case]:
         question = Question(name, tensor, data.unchanged_quant(subject, subject.dice(name)))
         for last in (None, True):
             yield from spelled(subject, question, (1,), last=last)
+
+    if subject.depth >= Depth.COMMON:
+        tensor = Tensor.written(data.array(others, subject), (65543,), {3: winner, 65540: winner})
+        question = Question("ties_65543", tensor, data.unchanged_quant(subject, subject.dice()))
+        for last in (None, True):
+            yield from spelled(subject, question, (0,), last=last)
 
     worst = extremes(dtype_named(subject.dtype))[0 if high else 1]
     tensor = Tensor.written(data.array([worst], subject), (2, 19))

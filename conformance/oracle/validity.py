@@ -38,6 +38,8 @@ def violations(case: Case) -> Iterator[str]:
             ):
                 yield f"{op.onnx} has no attribute {name} in opset {case.opset}"
         return
+    if op.data == "truths" and dtype != "bool":
+        yield f"{op.tflite} takes only bool, not {dtype}"
     allowed = ("int32", "int64") if op.family == "arg" else (dtype,)
     if case.output_type not in (None, *allowed):
         yield f"the output must be {' or '.join(allowed)}, not {case.output_type}"

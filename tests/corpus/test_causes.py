@@ -54,6 +54,13 @@ def test_a_quantized_mistake_is_named_in_any_float(kernel, real, mistake, phrase
     assert explain(observe(kernel, quantized_kernel(real, **mistake))) == phrase
 
 
+_UNSHIFTED = "takes exp without first subtracting the maximum"
+
+
+def _plain_log_sum_exp(probe):
+    return np.log(np.exp(probe.rows.astype(np.float32)).sum(1))
+
+
 def _through(dtype, reduce):
     return lambda probe: reduce(probe.rows.astype(dtype), 1)
 
@@ -79,7 +86,20 @@ def _through(dtype, reduce):
         ("sum/int32/onnx", lambda p: p.rows.sum(1, dtype=np.int16), "16-bit accumulator"),
         ("sum/int64/onnx", lambda p: p.rows.sum(1, dtype=np.int32), "32-bit accumulator"),
         ("sum/float32/onnx", lambda p: p.rows[:, :-1].sum(1), "drops the last element"),
-        ("max/float32/onnx", lambda p: p.rows.max(1, initial=0), "starts from zero"),
+        (
+            "max/float32/onnx",
+            lambda p: p.rows.max(1, initial=0),
+            "starts from zero, or pads with zeros",
+        ),
+        *(
+            (f"log_sum_exp/{dtype}/onnx", _plain_log_sum_exp, _UNSHIFTED)
+            for dtype in ("float16", "float32")
+        ),
+        (
+            "max/qint8/tflite",
+            lambda p: p.rows.max(1, initial=-127),
+            "never gives the type's lowest value",
+        ),
         ("sum/float32/onnx", lambda p: np.nansum(p.rows, 1), "skips NaN"),
         (
             "arg_min/int8/tflite",
@@ -112,6 +132,7 @@ def test_a_mistake_is_named(kernel, backend, phrase):
         ("mean/float32/onnx", "a mean divides by n + 1"),
         ("sum/float32/onnx", "loses the middle of a halved row"),
         ("sum/float64/onnx", "results are 40 ulp high"),
+        ("log_sum_exp/float32/onnx", "terms under a ten-thousandth of the peak are skipped"),
         ("max/int32/onnx", "reverses the outputs"),
         ("split/float32/onnx", "the flat buffer is cut"),
     ],
@@ -121,6 +142,17 @@ def test_a_mistake_outside_the_models_is_given_no_name(kernel, fault):
     observed = observe(kernel, found.backend, when=found.when)
     assert observed
     assert explain(observed) is None
+
+
+def test_every_block_width_that_fits_is_named():
+    def backend(probe):
+        return probe.rows[:, : probe.n // 16 * 16].sum(1)
+
+    phrase = "drops what follows the last whole block of"
+    observed = observe("sum/float32/onnx", backend, when=lambda p: p.n > 16)
+    assert explain(observed) == f"{phrase} 16"
+    observed = observe("sum/float32/onnx", backend, when=lambda p: p.n == 21)
+    assert explain(observed) == f"{phrase} 8 or 16"
 
 
 def test_right_outputs_need_no_explanation():

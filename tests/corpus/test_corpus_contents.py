@@ -52,7 +52,7 @@ def test_a_new_row_of_the_op_table_gets_its_cases():
 def test_every_valid_onnx_model_passes_the_checker():
     checked = 0
     for probe in probes():
-        if probe.case.format == "onnx" and probe.case.declared != "unranked" and probe.required:
+        if probe.case.format == "onnx" and probe.required:
             onnx.checker.check_model(model_of(probe.case).content, full_check=True)
             checked += 1
     assert checked > 8000
@@ -63,6 +63,7 @@ def _is_meant_to_be_open(probe):
     is_half = case.input.dtype == "float16"
     return (
         problem.startswith(OPEN_VALUES + OPEN_MODELS)
+        or case.declared == "unranked"
         or (0 in probe.shape and probe.op in ("mean", "max", "min", "arg_max", "arg_min"))
         or (probe.op.startswith("log") and "int" in case.input.dtype)
         or (is_half and probe.op in ("mean", "log_sum_exp") and probe.n > 2**14)

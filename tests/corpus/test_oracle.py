@@ -203,6 +203,7 @@ def test_a_model_in_doubt_may_be_run_or_refused(asked):
     [
         (case("reduce_sum", [1], axes=(1,)), "out of range"),
         (case("reduce_sum", [1], "int8"), "does not take int8"),
+        (case("reduce_any", [1], format="tflite", axes=(0,)), "takes only bool"),
         (case("reduce_mean", [1], opset=13, noop=True), "no attribute noop_with_empty_axes"),
         (case("reduce_sum", [1], index_type="int32"), "must be int64"),
         (case("split", range(6), sizes=(2, 3), outputs=2), "do not add up"),

@@ -121,10 +121,8 @@ def arguments():
     for field, value in (("given", "blank"), ("given", "node"), ("given", "fed")):
         where = main(format="onnx", family="reduce split squeeze")
         yield Fault(f"{value} arguments are refused", where, refuses, has(**{field: value}))
-    for declared in ("symbolic", "unranked"):
-        yield Fault(
-            f"{declared} shapes are refused", main(format="onnx"), refuses, has(declared=declared)
-        )
+    symbolic = has(declared="symbolic")
+    yield Fault("symbolic shapes are refused", main(format="onnx"), refuses, symbolic)
     yield Fault(
         "a scalar axis is refused",
         common(format="tflite", family="reduce"),

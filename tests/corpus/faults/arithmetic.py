@@ -8,6 +8,9 @@ from corpus.faults.fault import (
     Fault,
     among,
     common,
+    flipped,
+    is_inner,
+    main,
     on_result,
     on_rows,
     real,
@@ -136,6 +139,35 @@ def arithmetic():
         "terms far below the peak are skipped",
         floats(op="log_sum_exp", dtype="float64"),
         on_rows(lambda rows, p: np.where(rows < rows.max(1, keepdims=True) - 20, -np.inf, rows)),
+    )
+    yield Fault(
+        "terms under a ten-thousandth of the peak are skipped",
+        floats(op="log_sum_exp", dtype="float32 float64"),
+        on_rows(lambda rows, p: np.where(rows < rows.max(1, keepdims=True) - 9, -np.inf, rows)),
+    )
+    yield Fault(
+        "a scalar is copied",
+        lambda k: common(op="l1 l2 sum_square")(k) and k.dtype[0] != "u",
+        lambda p: p.x,
+        lambda p: not p.rank,
+    )
+    yield Fault(
+        "rows that threads cannot share evenly are lost",
+        main(family="reduce arg"),
+        on_result(flipped),
+        lambda p: is_inner(p) and p.count > 1024 and p.count % 4,
+    )
+    yield Fault(
+        "the last of tied indices has 16 bits",
+        common(family="arg", format="onnx"),
+        on_result(lambda v, p: v % 65536),
+        lambda p: p.case.last,
+    )
+    yield Fault(
+        "a tie of two classes goes wrong",
+        main(family="arg"),
+        _tie_across(lambda a, b: a != b),
+        lambda p: p.n == 2,
     )
     yield Fault(
         "indices are ranked by magnitude",

@@ -49,6 +49,12 @@ def layout():
     yield Fault("the flat buffer is cut", split(), lambda p: p.x.ravel())
     yield Fault("offsets assume equal sizes", split(), _even_offsets, lambda p: p.x.size)
     yield Fault(
+        "equal first and last sizes pass for an equal split",
+        main(family="split"),
+        _even_offsets,
+        lambda p: p.x.size and _sizes(p)[0] == _sizes(p)[-1] > 0,
+    )
+    yield Fault(
         "sizes are ignored", split(), lambda p: np.array_split(p.x, p.case.outputs, p.axes[0])
     )
     yield Fault(

@@ -94,6 +94,18 @@ def quantization():
     )
     yield Fault("an 8-bit multiplier", rounds(), _coarse_multiplier(8))
     yield Fault("a 15-bit multiplier", rounds(dtype="int16"), _coarse_multiplier(15))
+    yield Fault(
+        "a multiplier that rounds up to 1 turns negative",
+        rounds(),
+        _steps(lambda s, p: -s),
+        lambda p: math.frexp(_ratio(p))[0] > 1 - 2**-16,
+    )
+    yield Fault(
+        "a shift is taken modulo 32",
+        rounds(),
+        _steps(lambda s, p: s * 2**32),
+        lambda p: _ratio(p) < 2**-32,
+    )
     yield Fault("rounds each element", rounds(), _rounded_elements)
     yield Fault(
         "rounds after each axis",

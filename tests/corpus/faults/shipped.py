@@ -42,6 +42,7 @@ _SHIPPED = {
     "drops the last element": among(family=LOOPS),
     "drops the first element": among(family=LOOPS),
     "drops what follows": among(family=LOOPS),
+    "takes exp without": among(op="log_sum_exp", dtype="float16 bfloat16 float32"),
     "goes through 32-bit integers": lambda k: k.dtype in ("int64", "uint64") and k.op != "l2",
     "goes through float64": lambda k: k.dtype in ("int64", "uint64") and k.op not in SQUARED,
     "goes through float32": lambda k: (
@@ -69,6 +70,6 @@ def model_of(phrase, number=0):
 
 
 def shipped():
-    for number, (phrase, model, _) in enumerate(CAUSES):
+    for number, (phrase, model, *_) in enumerate(CAUSES):
         if not phrase.startswith("matches the arithmetic"):
             yield Fault(f"{phrase} ({number})", _kernels_of(phrase, model), model)
