@@ -45,9 +45,16 @@ def subjects(formats: Collection[str], filters: Filters) -> list[Subject]:
         for format in ("onnx", "tflite")
         if format in formats and filters.wants_file(format, op.name)
         for quantized in (False, True)
-        for dtype in (op.quantized_dtypes if quantized else dtypes_in(format, op))
+        for dtype in (_quantized_dtypes(format, op) if quantized else dtypes_in(format, op))
         if not filters.dtypes or dtype in filters.dtypes
     ]
+
+
+def _quantized_dtypes(format: str, op: Op) -> tuple[str, ...]:
+    """TFLite's other ops take quantized tensors too, and many delegates take no others."""
+    if op.family == "reduce" or format == "onnx":
+        return op.quantized_dtypes
+    return tuple(d for d in OPS["reduce_sum"].quantized_dtypes if d in op.tflite_dtypes)
 
 
 class Drawer:
@@ -190,9 +197,9 @@ def _quantization(rng: Random, case: Case) -> tuple[Quant, Quant]:
     if case.op == "reduce_prod":  # then each step of the product is exact
         source = source if n <= 8 else replace(source, scale=1.0)
         return source, quant(source.scale**n)
-    if case.op in ("reduce_max", "reduce_min") or rng.random() < 0.2:
+    if OPS[case.op].data in ("ranked", "any") or rng.random() < 0.2:
         return source, source
     ratio = 2.0 ** rng.randint(-2, 2) if dyadic else rng.uniform(0.3, 3)
     if case.op == "reduce_sum" and rng.random() < 0.7:
-        ratio *= 2 ** (n.bit_length() // 2)
+        ratio *= 2 ** (n.bit_length() // rng.choice((2, 2, 1)))  # 1: so that no total saturates
     return source, quant(source.scale * ratio)
