@@ -63,13 +63,15 @@ class Known:
         fault = self._faults.get(case)
         return fault is not None and not is_worse(symptom, fault.cases[case])
 
+    def worked(self, case: str) -> bool:
+        return _holds(self._working, case)
+
     def mark(self, result: Result) -> None:
         """Sets `known`, `change`, and the `cause` of a listed fault."""
         fault = self._faults.get(result.case)
         result.known, result.change = False, None
         if result.verdict == "unsupported":
-            worked = _holds(self._working, result.case) and result.valid
-            result.change = "lost" if worked else None
+            result.change = "lost" if result.valid and self.worked(result.case) else None
         elif not result.failing:
             result.change, result.cause = ("fixed", fault.cause) if fault else (None, "")
         elif fault and self.covers(result.case, result.symptom):
@@ -77,7 +79,7 @@ class Known:
         elif fault:
             result.change = "worse"
         else:
-            seen = _holds(self._working, result.case) or _holds(self._unsupported, result.case)
+            seen = self.worked(result.case) or _holds(self._unsupported, result.case)
             has_list = self._working or self._unsupported
             result.change = "new-case" if has_list and not seen else "new"
 
@@ -106,6 +108,9 @@ class Known:
             working[group].discard(tag)
             unsupported[group].discard(tag)
             listed = faults.get(id(self._faults.get(result.case)))
+            if listed and result.change == "worse" and result.verdict != "fail":
+                del listed.cases[result.case]  # a crash is another fault than a wrong value
+                listed = None
             if result.failing and result.symptom:
                 fault = listed or by_cause.setdefault(
                     result.cause, Fault(cause=result.cause, cases={})

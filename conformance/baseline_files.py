@@ -73,8 +73,8 @@ def update(path: Path, backend: Backend, report: BackendReport) -> Known:
     """Reads the file anew under a lock, since shards may update it side by side."""
     from filelock import FileLock
 
-    key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with FileLock(Path(tempfile.gettempdir(), f"refops-{key}.lock")):
+    key = hashlib.sha256(bytes(Path.home())).hexdigest()[:16]  # one for each user
+    with FileLock(Path(tempfile.gettempdir(), f"refops-baselines-{key}.lock")):
         records = _read_to_update(path)
         earlier = _entry(records, backend, path) or records.get(_renamed(records, backend, path))
         record = Known(earlier or Record()).updated(
@@ -180,4 +180,4 @@ def _file(name: str, baseline: Path) -> Path | None:
     """That an entry names, from here or from a folder that holds the baseline."""
     # Unlike Path.is_file, isfile has an answer for a name that no file can have.
     places = (folder / name for folder in (Path.cwd(), *baseline.resolve().parents))
-    return next((place.resolve() for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+    return next((place.resolve() for place in places if os.path.isfile(place)), None)

@@ -4,6 +4,7 @@ import codecs
 import os
 import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import RefopsError
@@ -32,12 +33,21 @@ def write(path: Path, content: str | bytes) -> None:
     """A full disk or a kill leaves the old file as it was."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout, which cannot be replaced
+        if stream := _standard_stream(path):  # which may be a log that others write to as well
+            with open(stream, "wb", closefd=False) as file:
+                file.write(data)
+        elif path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
             path.write_bytes(data)
         else:
             _replace(path.resolve(), data)
     except OSError as error:
         raise RefopsError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _standard_stream(path: Path) -> int | None:
+    with suppress(OSError):
+        return next((fd for fd in (1, 2) if os.path.samestat(path.stat(), os.fstat(fd))), None)
+    return None
 
 
 def _replace(target: Path, data: bytes) -> None:

@@ -1,6 +1,6 @@
 """One backend, the golden cases chosen for it, and its baseline. `run` and pytest share this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,17 +9,23 @@ from packaging.version import InvalidVersion, Version
 from . import store
 from .backends.pool import Pool
 from .baseline_files import Baseline
+from .judge import Outcome
 from .ops import OPS
 from .reports.model import Result
 from .selection import Filters
-from .trial import Trial
+from .trial import Trial, result_of
 
 _STRANGERS_NAMED = 5
+_FORMAT_GONE = Outcome("unsupported", message="the backend no longer takes this format")
 
 
-def load_for(pools: Sequence[Pool], filters: Filters, golden: Path) -> list[store.Entry]:
-    """Only the files that some backend needs."""
+def load_for(
+    pools: Sequence[Pool], baselines: Iterable[Baseline], filters: Filters, golden: Path
+) -> list[store.Entry]:
+    """Only the files that are needed. A user's baseline may know a format that is gone."""
     formats = {name for pool in pools for name in pool.description.formats}
+    if any(baseline.label and not baseline.built_in for baseline in baselines):
+        formats |= {"onnx", "tflite"}
     return list(store.load(golden, lambda f, op: f in formats and filters.wants_file(f, op)))
 
 
@@ -28,10 +34,13 @@ class Gate:
         self, pool: Pool, baseline: Baseline, filters: Filters, loaded: list[store.Entry]
     ) -> None:
         self.pool, self.baseline = pool, baseline
-        self.entries = [
-            entry
-            for entry in loaded
-            if filters.keeps(entry.case, entry.valid) and pool.takes(entry.case, entry.valid)
+        chosen = [entry for entry in loaded if filters.keeps(entry.case, entry.valid)]
+        self.entries = [entry for entry in chosen if pool.takes(entry.case, entry.valid)]
+        self.dropped = [
+            result_of(Trial.of(entry.case, entry.expected(), _FORMAT_GONE))
+            for entry in chosen
+            if entry.case.format not in pool.description.formats
+            and baseline.known.worked(entry.case.id)
         ]
         self.notices = list(baseline.notices)
         version, recorded = pool.description.version, baseline.known.record.version

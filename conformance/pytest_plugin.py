@@ -41,7 +41,8 @@ def refops_case(request: pytest.FixtureRequest) -> RefopsCase:
         pytest.fail("refops_case needs @pytest.mark.refops(SPEC)", pytrace=False)
     case: RefopsCase = request.param
     case.properties = request.node.user_properties
-    case.properties.append((BACKEND, case.backend))
+    if case.entry.valid:  # a rerun of one invalid model, as under --lf, can be a success
+        case.properties.append((BACKEND, case.backend))
     return case
 
 
@@ -68,7 +69,7 @@ class _Summary:
             terminalreporter.write_line(f"refops: {note}", yellow=True)
         for backend in self.idle:
             terminalreporter.write_line(
-                f"FAILED: refops judged no valid case on {backend}: those selected are invalid "
-                "models or unsupported, or the test does not call check()",
+                f"FAILED: refops judged no valid case on {backend}: those selected are "
+                "unsupported, or the test does not call check()",
                 red=True,
             )

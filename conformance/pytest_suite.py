@@ -15,8 +15,9 @@ from msgspec.structs import asdict
 import refops
 
 from . import baseline_files, describe, store
+from .backends import DEFAULT_TIMEOUT
 from .backends.config import Settings
-from .backends.pool import DEFAULT_TIMEOUT, Pool
+from .backends.pool import Pool
 from .backends.spec import Backend, resolve, split_command
 from .errors import RefopsError
 from .gate import Gate, load_for
@@ -24,9 +25,7 @@ from .pytest_plugin import JUDGED, NOTE
 from .reports.model import Result
 from .reports.stamp import backend_report
 from .selection import Filters
-from .trial import Trial, confirm, result_of
-
-_SAMPLE = 25  # so many failures of a kind are confirmed, and then one in so many
+from .trial import SAMPLE, Trial, confirm, result_of
 
 
 class Marker(Settings, frozen=True):
@@ -67,10 +66,14 @@ class Suite:
         self.baseline = baseline_files.find(backend, baseline, alone=True, may_be_new=False)
         # This worker ends with the block, so that fixtures run before the one that takes cases.
         with Pool(backend, timeout=marker.timeout) as self.pool:
-            loaded = load_for([self.pool], self.filters, golden or store.default_directory())
+            loaded = load_for(
+                [self.pool], [self.baseline], self.filters, golden or store.default_directory()
+            )
         self.gate = Gate(self.pool, self.baseline, self.filters, loaded)
         if not any(entry.valid for entry in self.gate.entries):
             raise RefopsError(f"no valid case is selected for {backend.name}")
+        if self.gate.dropped:
+            raise RefopsError(f"{self.gate.dropped[0].detail}, which the baseline has working")
         self.report = backend_report(self.pool, [])
         self._suspects: Counter[str] = Counter()
 
@@ -78,17 +81,18 @@ class Suite:
         expected = entry.expected(self.marker.arithmetic)
         trial = Trial.of(entry.case, expected, self.pool.run(entry.case))
         if self.gate.suspects(trial) and self._in_sample(trial):
-            (trial,) = confirm(self.pool, [trial])
-            self.report.unstable += [] if trial.failing else [entry.case.id]
+            (trial,), unstable, _ = confirm(self.pool, [trial])
+            self.report.unstable += unstable
         result = result_of(trial)
         self.gate.mark(result)
         return result
 
     def _in_sample(self, suspect: Trial) -> bool:
+        """Failures come one by one here: the first of each verdict, and then one in so many."""
         earlier = self._suspects[suspect.judgement.verdict]
         self._suspects[suspect.judgement.verdict] += 1
         doubtful = self.report.unstable or self.baseline.known.record.unstable
-        return bool(doubtful) or earlier < _SAMPLE or earlier % _SAMPLE == 0
+        return bool(doubtful) or earlier < SAMPLE or earlier % SAMPLE == 0
 
 
 @dataclass
@@ -111,7 +115,7 @@ class RefopsCase:
         self.properties.append(("refops_verdict", result.verdict))
         while self.suite.gate.notices:
             self.properties.append((NOTE, f"{self.backend}: {self.suite.gate.notices.pop()}"))
-        if result.valid and result.verdict != "unsupported":
+        if result.telling:
             self.properties.append((JUDGED, self.backend))
         if self.id in self.suite.report.unstable and not self.suite.baseline.known.record.unstable:
             message = (

@@ -1,5 +1,8 @@
 """Makes the golden data from the corpus, and checks stored data against it."""
 
+import multiprocessing
+import os
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -22,6 +25,7 @@ class Finding(NamedTuple):
 
 def regenerate(directory: Path) -> int:
     """Returns the number of cases. Files that would not change are left alone."""
+    store.require_ours(directory)
     generated = _generate()
     for name, lines in generated.items():
         if any(_compare(directory / name, lines)):
@@ -45,8 +49,22 @@ def check(directory: Path) -> list[Finding]:
 
 
 def _generate() -> dict[str, Lines]:
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(initializer=_end_with_parent) as pool:
         return {name: lines for part in pool.map(_files_of, OPS) for name, lines in part.items()}
+
+
+def _end_with_parent() -> None:
+    """A pool's processes would wait for ever on a parent that was killed."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            # Forked siblings hold the pipe that `join` waits on, so the process id is watched too.
+            while parent.is_alive() and os.getppid() == first_parent:
+                parent.join(0.5)
+            os._exit(1)
+
+    first_parent = os.getppid()
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _files_of(op: str) -> dict[str, Lines]:

@@ -1,12 +1,14 @@
 """`refops run`: golden cases on backends, judged and set against their baselines."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import baseline_files, diagnosis, store
-from .backends.pool import DEFAULT_TIMEOUT, Pool
+from .backends import DEFAULT_TIMEOUT
+from .backends.pool import Pool
 from .backends.spec import Backend
 from .baseline_files import Baseline
 from .errors import RefopsError
@@ -17,6 +19,7 @@ from .progress import Progress, progress_bars
 from .reports.model import BackendReport, Report, Result
 from .reports.stamp import backend_report, new_report
 from .selection import Filters
+from .text import printable
 from .trial import Trial, confirm, result_of
 
 
@@ -47,7 +50,7 @@ def run(plan: Plan) -> Report:
             b.name: baseline_files.find(b, plan.baseline, alone, updating) for b in plan.backends
         }
         pools, left_out = _started(pools)
-        entries = load_for(pools, plan.filters, plan.golden)
+        entries = load_for(pools, baselines.values(), plan.filters, plan.golden)
         gates = [Gate(pool, baselines[pool.backend.name], plan.filters, entries) for pool in pools]
         with progress_bars() as progress:
             report.backends = [_run_backend(plan, gate, progress) for gate in gates]
@@ -55,10 +58,12 @@ def run(plan: Plan) -> Report:
     _require_judged(report, baselines)
     for gate, each in zip(gates, report.backends, strict=True):
         if target := targets.get(each.name):
+            changes = Counter(result.change for result in each.results if result.change)
             known = baseline_files.update(target, gate.pool.backend, each)
             gate.baseline = Baseline(known, str(target))
             _mark(each, gate)
-            each.notices.append(f"the baseline {target} now holds this run")
+            taken = ", ".join(f"{number} {change}" for change, number in sorted(changes.items()))
+            each.notices.append(f"the baseline now holds this run: {taken or 'no change'}")
     return report
 
 
@@ -76,9 +81,8 @@ def _started(pools: list[Pool]) -> tuple[list[Pool], list[str]]:
 
 
 def _run_backend(plan: Plan, gate: Gate, progress: Progress) -> BackendReport:
-    pool, entries = gate.pool, gate.entries
-    if plan.shard:
-        entries = entries[plan.shard[0] - 1 :: plan.shard[1]]
+    share = slice(plan.shard[0] - 1, None, plan.shard[1]) if plan.shard else slice(None)
+    pool, entries = gate.pool, gate.entries[share]
     advance, fingerprinter = progress.task(pool.backend.name, len(entries)), Fingerprinter()
     suspects: dict[int, Trial] = {}
 
@@ -93,7 +97,7 @@ def _run_backend(plan: Plan, gate: Gate, progress: Progress) -> BackendReport:
 
     results = pool.map([entry.case for entry in entries], finish)
     indices = sorted(suspects)
-    retried = confirm(pool, [suspects[index] for index in indices])
+    retried, unstable, stalled = confirm(pool, [suspects[index] for index in indices], progress)
     pool.close()
     kinds = diagnosis.causes(trial for trial in retried if trial.failing)
     causes = {trial.case.id: cause for cause, kind in kinds for trial in kind}
@@ -102,16 +106,22 @@ def _run_backend(plan: Plan, gate: Gate, progress: Progress) -> BackendReport:
         results[index].cause = causes.get(trial.case.id, "")
         fingerprinter.add(*trial[:3])
 
-    report = backend_report(pool, results)
+    report = backend_report(pool, results + gate.dropped[share])
     report.fingerprints = fingerprinter.result()
-    report.unstable = [trial.case.id for trial in retried if not trial.failing]
+    report.unstable = unstable
     _mark(report, gate)
-    report.notices = [*gate.notices, *_hints(report)]
+    report.notices = [*map(printable, gate.notices), *_hints(report)]
+    if stalled:
+        report.notices.append(f"{stalled[0]} timed out once, and not again; raise --timeout")
+    if plan.arithmetic and not any(
+        plan.arithmetic in f.matches + f.ruled_out for f in report.fingerprints
+    ):
+        report.notices.append(f"the arithmetic {plan.arithmetic} may model none of these cases")
     return report
 
 
 def _mark(report: BackendReport, gate: Gate) -> None:
-    report.baseline = gate.baseline.label
+    report.baseline = printable(gate.baseline.label)
     report.unstable_is_known = bool(gate.baseline.known.record.unstable)
     for result in report.results:
         gate.mark(result)

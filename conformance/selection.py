@@ -7,6 +7,7 @@ from .case import Case
 from .errors import RefopsError
 from .ops import op_named
 from .tensor import dtype_named, name_of
+from .text import printable
 
 
 class Filters(NamedTuple):
@@ -48,7 +49,7 @@ class Filters(NamedTuple):
             ("--max-elements", self.max_elements),
             ("--format", self.format),
         ]
-        words = [str(word) for pair in pairs if pair[1] is not None for word in pair]
+        words = [printable(str(word)) for pair in pairs if pair[1] is not None for word in pair]
         return words + ["--constant-axes"] * self.constant_axes + ["--valid-only"] * self.valid_only
 
 

@@ -121,6 +121,13 @@ def listed_files(directory: Path) -> list[str]:
     return manifest.files
 
 
+def require_ours(directory: Path) -> None:
+    """A runtime's repository may have a golden/manifest.json of its own."""
+    path = directory / MANIFEST
+    if path.exists() and not (directory / "cases").is_dir():
+        _decode(Manifest, files.read_text(path, "the golden manifest"), path)
+
+
 def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
     """The cases of each file whose format and op are wanted. Damaged data judges nobody."""
     for name in listed_files(directory):
@@ -131,7 +138,7 @@ def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]
             if not intact or any(file_of(decode(line, path).case) != name for line in lines[:1]):
                 raise RefopsError(
                     f"the golden file {path} was changed or cut short; "
-                    "`refops golden check` names the cases"
+                    f"`refops golden check --dir {directory}` names the cases"
                 )
             yield from (decode(line, path) for line in lines)
 

@@ -60,7 +60,11 @@ class Adapter:
         try:
             results = _packed_outputs(outputs)
         except (TypeError, ValueError) as error:
-            return "malformed", [], f"run() must return a list of NumPy arrays, but gave {error}"
+            return (
+                "malformed",
+                [],
+                f"the outputs must be a list of NumPy arrays, but it gave {error}",
+            )
         changed = [pack(array) for array in inputs] != packed
         return "ran", results, "the backend changed its input" if changed else ""
 

@@ -12,10 +12,10 @@ from ..case import Case
 from ..formats import model_of
 from ..judge import Outcome
 from ..problem import Unsolvable, problem_of
+from . import DEFAULT_TIMEOUT
 from .spec import Backend
 from .worker import Description, Lost, Reply, Worker
 
-DEFAULT_TIMEOUT = 60.0
 _BATCH = 48
 
 T = TypeVar("T")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RefopsError
+from ..text import printable
 from .config import Settings, named_backends
 from .runtimes import RUNTIMES, Runtime
 
@@ -28,6 +29,11 @@ class Backend:
     baseline: Path | None = None
     optional: bool = False  # nobody asked for it, so a run can go on without it
     arguments: Sequence[str] = ()  # that select it again on a command line
+
+    @property
+    def is_recording(self) -> bool:
+        """Then nothing runs, so nothing can be corrupted."""
+        return self.source == ".recorded"
 
 
 def resolve(specs: Sequence[str], settings: Settings) -> list[Backend]:
@@ -81,7 +87,7 @@ def _is_built_in(spec: str) -> bool:
 
 
 def _unnamed(spec: str, settings: Settings, folder: Path) -> Backend:
-    backend = Backend(spec, spec, dict(settings.options))
+    backend = Backend(printable(spec), spec, dict(settings.options))
     if settings.python:
         backend = replace(backend, python=split_command(settings.python))
     if spec.lower().endswith(".py"):
@@ -131,7 +137,7 @@ def _arguments(spec: str, settings: Settings, backend: Backend) -> list[str]:
     pairs = [("-b", spec), ("--python", settings.python)]
     pairs += [(f"--{flag}", getattr(settings, flag)) for flag in _FLAGS if flag in backend.options]
     pairs += [("--option", f"{key}={value}") for key, value in settings.options.items()]
-    return [word for pair in pairs if pair[1] for word in pair]
+    return [printable(word) for pair in pairs if pair[1] for word in pair]
 
 
 def split_command(command: str) -> list[str]:

@@ -17,12 +17,11 @@ from ..adapters._ended import describe_exit
 from ..case import Format
 from ..errors import RefopsError
 from ..ops import FUNCTIONS
-from ..reports.summary import printable
+from ..text import one_line
 from .spec import Backend, unknown_backend
 
 START_TIMEOUT = 120  # seconds, unless the timeout of a case is longer
 _LAUNCHER = Path(_wire.__file__).with_name("_launch.py")
-_LONGEST_MESSAGE = 400
 
 Reply = tuple[Any, list[Any], str]  # the fields of an Outcome, with its arrays still packed
 
@@ -149,9 +148,3 @@ class Worker:
             if self._overdue or self._process.poll() is not None:
                 self.kill()
                 return
-
-
-def one_line(text: str) -> str:
-    """Backends' messages reach terminals and XML, where control characters do harm."""
-    line = printable(" ".join(text[: 10 * _LONGEST_MESSAGE].split()))
-    return line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "..."

@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 import traceback
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -34,7 +35,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             sys.stdout = io.StringIO()  # or Python would try to flush it again
         except (RefopsError, OSError, MemoryError) as error:
-            click.echo(f"Error: {str(error) or 'out of memory'}", err=True)
+            with suppress(OSError):  # standard error itself may be what failed
+                click.echo(f"Error: {str(error) or 'out of memory'}", err=True)
         except Exception:
             click.echo(f"{traceback.format_exc()}Error: this is a bug in refops", err=True)
         raise SystemExit(CANNOT_JUDGE)

@@ -62,7 +62,7 @@ def compare(
 
     if (input or dims) and not model:
         raise click.UsageError("--input and --dim need --model")
-    options.require_distinct(model, input, json)
+    options.require_distinct(model, input, json, Path(spec) if spec.endswith(".py") else None)
     comparison = compare(
         Search(
             backends=resolve([spec], settings)

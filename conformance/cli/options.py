@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from ..backends import DEFAULT_TIMEOUT
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -103,8 +105,8 @@ report_paths = _group(
 )
 jobs = click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N",
                     help="Workers side by side.  [default: all cores]")
-timeout = click.option("--timeout", default=60.0, show_default=True, metavar="S", callback=_seconds,
-                       help="Seconds that one case may take.")
+timeout = click.option("--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="S",
+                       callback=_seconds, help="Seconds that one case may take.")
 arithmetic = click.option("--arithmetic", default="", metavar="NAME", callback=_arithmetic,
                           help="Demand one kernel's quantized results bit for bit.")
 golden = click.option("--golden", type=DIRECTORY, metavar="DIR",

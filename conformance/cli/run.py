@@ -8,7 +8,6 @@ from . import options
 
 if TYPE_CHECKING:
     from ..backends.config import Settings
-    from ..selection import Filters
 
 
 def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -18,20 +17,6 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise click.BadParameter(f"{text!r} is not I/N with I from 1 to N")
     return int(match[1]), int(match[2])
-
-
-def _recorded(
-    outputs: Path, specs: tuple[str, ...], settings: "Settings", filters: "Filters"
-) -> tuple[tuple[str, ...], "Settings", "Filters"]:
-    """`--outputs DIR` is `-b recorded --option outputs=DIR`, with the filters of DIR's export."""
-    from msgspec.structs import replace
-
-    from ..export.manifest import inherit_filters
-
-    if specs:
-        raise click.UsageError("--outputs takes the place of -b")
-    settings = replace(settings, options=settings.options | {"outputs": str(outputs)})
-    return ("recorded",), settings, inherit_filters(outputs, filters)
 
 
 @click.command()
@@ -61,16 +46,24 @@ def run(
     **plan: Any,
 ) -> None:
     """Judge backends against the golden data."""
+    from msgspec.structs import replace
+
     from .. import reports, runner, store
     from ..backends.pool import available_cores
     from ..backends.spec import resolve
+    from ..export.manifest import inherit
     from ..reports import terminal
 
     if outputs:
-        specs, settings, plan["filters"] = _recorded(outputs, specs, settings, plan["filters"])
+        if specs:
+            raise click.UsageError("--outputs takes the place of -b")
+        specs = ("recorded",)
+        settings = replace(settings, options=settings.options | {"outputs": str(outputs)})
+        plan["filters"], plan["arithmetic"] = inherit(outputs, plan["filters"], plan["arithmetic"])
     backends = resolve(specs, settings)
     baselines = {plan["baseline"] or backend.baseline for backend in backends}
-    options.require_distinct(*baselines, *report_paths.values())
+    sources = {Path(backend.source) for backend in backends if backend.source.endswith(".py")}
+    options.require_distinct(*sources, *baselines, *report_paths.values())
     golden, jobs = golden or store.default_directory(), jobs or available_cores()
     report = runner.run(runner.Plan(backends, golden=golden, jobs=jobs, **plan))
     try:

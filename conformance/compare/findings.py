@@ -12,6 +12,7 @@ from ..backends.pool import Pool
 from ..case import Case
 from ..expected import Expected
 from ..tensor import Tensor
+from ..text import printable
 from ..trial import Trial
 from . import reproducer
 from .location import locate
@@ -73,5 +74,5 @@ def _finding(
         elements=size,
         case=replace(case, input=readable),
         lines=[line for line in lines if line[1]],
-        reproducer=str(folder or ""),
+        reproducer=printable(str(folder or "")),
     )

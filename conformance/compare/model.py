@@ -35,6 +35,7 @@ class Difference(Struct):
 
 class Comparison(Report, kw_only=True):
     seed: int = 0
+    cases: int = 0  # that were drawn
     findings: list[Finding] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     nodes: dict[str, list[str]] = field(

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from refops.dtypes import Array, is_numpy_type
 
 from .. import files
-from ..backends.worker import one_line
 from ..case import Case, Format
 from ..errors import RefopsError
 from ..formats.found import NoCase, Nodes
@@ -22,6 +21,7 @@ from ..oracle.validity import violations
 from ..problem import Unsolvable, problem_of
 from ..selection import Filters
 from ..tensor import Tensor, dtype_named, name_of
+from ..text import one_line
 from ..translate import translate
 from . import data
 

@@ -84,7 +84,7 @@ class _Side:
         return trials
 
     def conclude(self, comparison: Comparison, out: Path | None) -> None:
-        retried = confirm(self.pool, self.failures, _CONFIRMED)
+        retried, unstable, _ = confirm(self.pool, self.failures, sample_size=_CONFIRMED)
         self.results |= {trial.case.id: result_of(trial) for trial in retried}
         groups = findings.distinct([trial for trial in retried if trial.failing], self.passes)
         for cause, failures in groups.items():
@@ -93,7 +93,7 @@ class _Side:
                 self.results[trial.case.id].change = "new"
         comparison.findings += findings.investigate(groups, self.pool, self.expect, out)
         report = backend_report(self.pool, list(self.results.values()))
-        report.unstable = [trial.case.id for trial in retried if not trial.failing]
+        report.unstable = unstable
         report.fingerprints = self._fingerprinter.result()
         comparison.backends.append(report)
 
@@ -102,6 +102,8 @@ def compare(search: Search) -> Comparison:
     comparison = Comparison(
         **asdict(new_report(search.filters, search.arithmetic)), seed=search.seed
     )
+    if search.out:  # a folder that cannot be made must not cost the findings
+        search.out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         pools = [stack.enter_context(Pool(b, search.jobs, search.timeout)) for b in search.backends]
         sides = [_Side(pool, search.arithmetic) for pool in pools]
@@ -109,6 +111,7 @@ def compare(search: Search) -> Comparison:
         total, cases = (
             _from_model(search, sides, comparison) if search.model else _drawn(search, pools)
         )
+        comparison.cases = total
         advance = stack.enter_context(progress_bars()).task(f"seed {search.seed}", total)
         for batch in _rounds(cases):
             spellings = [[side.spell(case) for side in sides] for case in batch]

@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.table import Table
 
 from .. import describe
-from ..backends.worker import one_line
 from ..reports import terminal
 from ..reports.summary import count
+from ..text import one_line
 from .model import Comparison, Difference
 
 _LEGAL_DIFFERENCES_IN_FULL = 3

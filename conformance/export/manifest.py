@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from refops import ARITHMETICS
 from refops.shapes import Shape
 
 from .. import files
@@ -64,17 +65,20 @@ def write(folder: Path, origin: Origin, cases: list[Listed]) -> None:
     files.write(folder / NAME, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
 
 
-def inherit_filters(folder: Path, given: Filters) -> Filters:
-    """Those of the export in `folder`, if there is one, stand in for any that are not given."""
+def inherit(folder: Path, given: Filters, arithmetic: str) -> tuple[Filters, str]:
+    """The choices of the export in `folder`, if there is one, stand in for any not given."""
     path = folder / NAME
     if not path.exists():
-        return given
+        return given, arithmetic
     try:
         origin = msgspec.json.decode(files.read_text(path, "the manifest"), type=Origin)
         if origin.format != FORMAT:
             raise ValueError(f"it has format {origin.format}; this refops reads {FORMAT}")
+        if origin.arithmetic not in ("", *ARITHMETICS):
+            raise ValueError(f"it has the unknown arithmetic {origin.arithmetic!r}")
         exported = msgspec.convert([origin.filters[name] for name in Filters._fields], Filters)
     except (msgspec.DecodeError, ValueError, KeyError, RecursionError) as error:
         raise RefopsError(f"{path} is not the manifest of an export: {error}") from error
     choices = zip(given, Filters(), exported.checked(), strict=True)
-    return Filters._make(other if own == unset else own for own, unset, other in choices)
+    filters = Filters._make(other if own == unset else own for own, unset, other in choices)
+    return filters, arithmetic or origin.arithmetic

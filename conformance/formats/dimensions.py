@@ -6,7 +6,7 @@ from typing import NamedTuple
 from refops.shapes import Shape
 
 from ..errors import RefopsError
-from .found import printable
+from ..text import one_line
 
 DEFAULT_BATCH, DEFAULT_LENGTH = 1, 32
 
@@ -29,7 +29,7 @@ def lengths_for(
     chosen |= stored or {}
     if unknown := [name for name in wishes.dims if name and name not in chosen]:
         known = f"only {', '.join(chosen)}" if chosen else "nor any other symbolic one"
-        raise RefopsError(printable(f"the model has no dimension {unknown[0]}, {known}"))
+        raise RefopsError(one_line(f"the model has no dimension {unknown[0]}, {known}"))
     chosen = {name: wishes.dims.get(name, wishes.dims.get("", n)) for name, n in chosen.items()}
     if inputs and wishes.input_shape is not None:
         for name, length in zip(inputs[0] or (), wishes.input_shape, strict=False):

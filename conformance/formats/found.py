@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..case import Case
+from ..text import one_line
 
 _LONGEST_NAME = 200
 
@@ -22,17 +23,13 @@ class Nodes:
     _uses: Counter[str] = field(default_factory=Counter, compare=False)
 
     def add(self, name: str, read: Callable[[], Case]) -> str:
-        """Returns the name that the node has from now on: printable, and its own."""
-        unique = name = printable(name)[:_LONGEST_NAME]
+        """Returns the name that the node has from now on: one_line, and its own."""
+        unique = name = one_line(name)[:_LONGEST_NAME]
         while unique in self.cases or unique in self.skipped:
             self._uses[name] += 1
             unique = f"{name}~{self._uses[name] + 1}"
         try:
             self.cases[unique] = read()
         except NoCase as reason:
-            self.skipped[unique] = printable(str(reason))
+            self.skipped[unique] = one_line(str(reason))
         return unique
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))

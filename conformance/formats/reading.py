@@ -15,8 +15,9 @@ from refops.shapes import Shape
 from .. import files
 from ..adapters._ended import describe_exit
 from ..errors import RefopsError
+from ..text import one_line
 from .dimensions import Wishes
-from .found import Nodes, printable
+from .found import Nodes
 
 MAX_MODEL_BYTES = 64 * 2**30
 MAX_SECONDS = 300
@@ -72,7 +73,7 @@ def read_here(path: Path, wishes: Wishes) -> Nodes:
         raise
     except Exception as error:  # the formats' libraries raise many kinds on damaged input
         what = "a damaged TFLite model" if format == "tflite" else "damaged, or not ONNX or TFLite"
-        raise RefopsError(f"{path} is {what}: {printable(str(error))[:400]}") from error
+        raise RefopsError(f"{path} is {what}: {one_line(str(error))[:400]}") from error
     return nodes
 
 

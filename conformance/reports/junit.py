@@ -3,9 +3,10 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ..text import printable
 from .changes import AGAINST_BASELINE, change_of, newly_unstable
 from .model import BackendReport, Report, Result
-from .summary import off_by_one, printable
+from .summary import off_by_one
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _RANK = {kind: rank for rank, kind in enumerate([*AGAINST_BASELINE, None])}

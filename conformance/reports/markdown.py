@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 
 from markupsafe import Markup
 
+from ..text import printable
 from .changes import against_baselines, between_releases
 from .model import Report
-from .summary import by_cause, off_by_one, printable, standing
+from .summary import by_cause, off_by_one, standing
 from .templating import template
 
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters in a comment

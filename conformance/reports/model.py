@@ -41,6 +41,13 @@ class Result(Struct, omit_defaults=True):
     def failing(self) -> bool:
         return self.verdict in FAILING
 
+    @property
+    def telling(self) -> bool:
+        """Whether the backend ran a valid model, or should have. A run without any is idle."""
+        if self.verdict == "unsupported":
+            return self.change == "lost"
+        return self.valid and not (self.verdict == "differs" and self.detail.startswith("refused"))
+
     def blocks(self, strict: bool) -> bool:
         """Whether this result fails the run."""
         if self.failing:
@@ -100,7 +107,7 @@ class BackendReport(Struct, kw_only=True):
 
     @property
     def judged(self) -> bool:
-        return any(result.valid and result.verdict != "unsupported" for result in self.results)
+        return any(result.telling for result in self.results)
 
     def conforms(self, strict: bool) -> bool:
         strict = strict or bool(self.conditions and self.conditions.strict)

@@ -19,6 +19,7 @@ class _Head(Struct):
     format: int
     # Of `refops compare`:
     seed: int | None = None
+    cases: int = 0
     nodes: dict[str, list[str]] = {}
 
 
@@ -78,6 +79,10 @@ def _comparison(report: Report, head: _Head) -> list[str]:
         *(first.arguments or ["-b", first.name]),
         *(word for other in others for word in ("--against", other.name)),
         *report.filters,
-        *(["--model", "MODEL"] if head.nodes else ["--cases", str(len(first.results))]),
+        *(
+            ["--model", "MODEL"]
+            if head.nodes
+            else ["--cases", str(head.cases or len(first.results))]
+        ),
         *("--seed", str(head.seed)),
     ]

@@ -61,10 +61,17 @@ def totals(report: Report) -> str:
     unseen = sum(result.change == "new-case" for result in results)
     new = _aside({"in new cases": unseen, "off by one step": near["new"]})
     known = _aside({"off by one step": near["known"]})
+    changes = Counter(result.change for result in results)
+    others = {
+        "no longer supported": changes["lost"],
+        "unstable": sum(len(backend.unstable) for backend in report.backends),
+        "fixed": changes["fixed"],
+    }
     return (
         f"{counts['passed']} passed, {counts['new']} new failures{new}, "
         f"{counts['known']} known{known}, "
         f"{counts['differs']} differ, {counts['unsupported']} unsupported"
+        + "".join(f", {number} {what}" for what, number in others.items() if number)
     )
 
 
@@ -79,10 +86,3 @@ def arithmetics(fingerprint: Fingerprint) -> str:
 
 def cases(number: int) -> str:
     return f"{number} case{'s' * (number != 1)}"
-
-
-def printable(text: str) -> str:
-    """One line without control characters, which XML forbids and terminals obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

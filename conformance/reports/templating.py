@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from ..text import printable
 from . import summary
 
 
@@ -14,7 +15,7 @@ def template(name: str, quote: Callable[[str], str], **filters: Callable[..., An
 
     def finalize(value: object) -> object:
         is_text = isinstance(value, str) and not isinstance(value, Markup)
-        return quote(summary.printable(str(value))) if is_text else value
+        return quote(printable(str(value))) if is_text else value
 
     environment = Environment(
         loader=PackageLoader(__package__),

@@ -1,5 +1,6 @@
 """The matrix and the failures, for standard output."""
 
+import os
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -8,9 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..text import printable
 from .changes import Upgrade, between_releases
 from .model import BackendReport, Report
-from .summary import Group, Standing, arithmetics, by_cause, count, printable, totals
+from .summary import Group, Standing, arithmetics, by_cause, count, totals
 from .summary import cases as cases
 
 _MARKS: dict[Standing, tuple[str, str]] = {
@@ -34,6 +36,11 @@ class _Console(Console):
     def render_str(self, text: str, **options: Any) -> Text:
         return super().render_str("\n".join(map(printable, text.split("\n"))), **options)
 
+    def on_broken_pipe(self) -> None:
+        """Under `| head`, rich would exit with the status that blames a backend."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
 
 def console() -> Console:
     """Text stays text, and a log file has no width to wrap at."""
@@ -55,7 +62,19 @@ def show(report: Report) -> None:
 
 
 def show_matrix(out: Console, report: Report) -> None:
-    out.print(_matrix(report), soft_wrap=False)
+    """A narrow terminal gets several tables, not wrapped cells."""
+    waiting = report.backends
+    while waiting:
+        tables = ((n, _matrix(waiting[:n])) for n in range(len(waiting), 0, -1))
+        unbounded = out.options.update_width(10**6)
+        shown, table = next(
+            (n, table)
+            for n, table in tables
+            if n == 1 or out.measure(table, options=unbounded).maximum <= out.width
+        )
+        out.print(table, soft_wrap=False)
+        if waiting := waiting[shown:]:
+            out.print()
     out.print(_LEGEND, style="dim")
 
 
@@ -76,18 +95,18 @@ def show_conclusion(out: Console, report: Report) -> None:
     out.print(_conclusion(report), style="bold green" if report.conforms else "bold red")
 
 
-def _matrix(report: Report) -> Table:
+def _matrix(backends: list[BackendReport]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("op", no_wrap=True)
     rows: dict[str, dict[int, Counter[Standing]]] = defaultdict(dict)
-    for column, backend in enumerate(report.backends):
+    for column, backend in enumerate(backends):
         heading = printable(backend.runtime).replace(":", ":\n")
         table.add_column(Text(f"{heading}\n{printable(backend.edition)}"), overflow="fold")
         for op in {result.op for result in backend.results}:
             rows[op][column] = count(result for result in backend.results if result.op == op)
     for op, cells in sorted(rows.items()):
-        table.add_row(op, *(_cell(cells.get(i)) for i in range(len(report.backends))))
-    sums = (_cell(count(backend.results)) for backend in report.backends)
+        table.add_row(op, *(_cell(cells.get(i)) for i in range(len(backends))))
+    sums = (_cell(count(backend.results)) for backend in backends)
     table.add_row("all", *sums, style="bold")
     return table
 

@@ -206,3 +206,10 @@ def test_the_pages_example_passes(tmp_path):
     out = shell(blocks("export.md", "sh")[0], copy_of_examples(tmp_path) / "command")
     assert "Fingerprint of mean int8: exact" in out
     assert " 0 new failures" in out
+
+
+def test_the_exports_arithmetic_applies_too(tmp_path, golden):
+    refops("export", tmp_path, "--golden", golden, "--op", "mean", "--arithmetic", "xnnpack")
+    record(tmp_path, tmp_path)
+    assert judged(tmp_path, golden)[0].status == 0
+    assert '"arithmetic":"xnnpack"' in (tmp_path / "r.json").read_text()

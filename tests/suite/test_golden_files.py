@@ -3,10 +3,12 @@ import errno
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
-from harness import ROOT, refops
+from harness import ROOT, alive, refops, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -135,3 +137,20 @@ def test_a_file_in_the_place_of_another_is_refused(golden):
     shutil.copy(golden / "cases/onnx/reduce_all.jsonl", golden / NAME)
     with pytest.raises(RefopsError, match="was changed"):
         load(golden)
+
+
+def test_another_projects_manifest_is_not_overwritten(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"models": []}')
+    assert refops("golden", "regenerate", "--dir", tmp_path).status == 2
+    assert (tmp_path / "manifest.json").read_text() == '{"models": []}'
+
+
+def test_a_killed_regeneration_leaves_the_files_and_no_process(golden):
+    before = {path: path.read_bytes() for path in golden.rglob("*.json*")}
+    command = [sys.executable, "-m", "refops_conformance", "golden", "regenerate", "--dir", golden]
+    with psutil.Popen(command) as process:
+        wait_for(lambda: len(process.children()) >= min(2, os.cpu_count()))
+        children = process.children()
+        process.kill()
+    wait_for(lambda: not any(alive(child.pid) for child in children))
+    assert {path: path.read_bytes() for path in golden.rglob("*.json*")} == before

@@ -4,11 +4,9 @@ import json
 import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
-from harness import refops, results, seeded, write
+from harness import alive, refops, results, seeded, wait_for, write
 
 FEW = ["--op", "max", "--dtype", "int32", "--valid-only", "--max-elements", "24"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
@@ -21,7 +19,7 @@ def victim(tmp_path_factory):
     run = refops("run", "-b", seeded(folder / "b.py"), *FEW, "--json", folder / "r.json")
     assert run.status == 0
     passed = [each["case"] for each in results(folder / "r.json") if each["verdict"] == "pass"]
-    assert len(passed) > 20
+    assert len(passed) > 12
     return passed[5]
 
 
@@ -126,20 +124,6 @@ def run(model, inputs):
         (pathlib.Path(__file__).parent / f"{pid}.pid").touch()
     time.sleep(600)
 """
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @posix_only

@@ -1,9 +1,10 @@
 import json
 import shlex
+import subprocess
 import sys
 
 import pytest
-from harness import refops, results, seeded, write
+from harness import ROOT, refops, results, seeded, write
 
 from refops_conformance import store
 from refops_conformance.errors import RefopsError
@@ -161,3 +162,86 @@ def test_backends_says_what_is_installed_and_how_to_get_the_rest():
     lines = {line.split()[0]: line for line in refops("backends").out.splitlines()}
     assert " installed, " in lines["litert:xnnpack"]
     assert "get it with" in lines["armnn:CpuAcc"]
+
+
+SMALL = ["--op", "max", "--dtype", "int32", "--max-elements", "6"]
+REFOPS = [sys.executable, "-m", "refops_conformance"]
+
+
+def test_a_closed_pipe_does_not_change_the_status():
+    with subprocess.Popen([*REFOPS, "run", "-b", "litert", *SMALL], stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
+def test_a_report_to_standard_output_keeps_the_log(tmp_path):
+    log = write(tmp_path / "log", "earlier\n")
+    with log.open("a") as stream:
+        command = [*REFOPS, "run", "-b", "litert", *SMALL, "--json", "/dev/stdout"]
+        subprocess.run(command, stdout=stream, check=True)
+    assert log.read_text().startswith('earlier\n{"')
+    assert "OK: " in log.read_text()
+
+
+def test_a_report_never_takes_the_backends_place(tmp_path):
+    backend = seeded(tmp_path / "b.py")
+    assert refops("run", "-b", backend, "--json", backend).status == 2
+    assert "def run" in backend.read_text()
+
+
+@pytest.mark.parametrize("command", ["run", "compare"])
+def test_refusing_only_advisory_cases_is_no_success(tmp_path, command):
+    backend = write(tmp_path / "b.py", "FORMAT = 'onnx'\ndef run(model, inputs): raise KeyError")
+    assert refops(command, "-b", backend, "--op", "logsum", "--dtype", "int32").status == 2
+
+
+@pytest.mark.parametrize(
+    "loss", ["FORMAT = 'onnx'", "def run(model, inputs, node): raise NotImplementedError"]
+)
+def test_losing_a_format_or_everything_is_red(tmp_path, loss):
+    both = """
+    import refops
+    FORMAT = "onnx", "tflite"
+    def run(model, inputs, node):
+        return [refops.reduce_max(inputs[0], **node["arguments"])]
+    """
+    backend = write(tmp_path / "b.py", both)
+    arguments = ["run", "-b", backend, *SMALL, "--valid-only", "--baseline", tmp_path / "b.json"]
+    assert refops(*arguments, "--update-baseline").status == 0
+    backend.write_text(backend.read_text() + loss)
+    finished = refops(*arguments)
+    assert finished.status == 1
+    assert "no longer supported" in finished.out
+    assert " lost" in refops(*arguments, "--update-baseline").out
+
+
+def test_a_timeout_that_does_not_repeat_blames_nobody(tmp_path):
+    code = """
+    def run(model, inputs):
+        if not os.path.exists(__file__ + ".warm"):
+            open(__file__ + ".warm", "w").close()
+            time.sleep(600)
+        return correct(model, inputs)
+    """
+    backend = seeded(tmp_path / "b.py", code)
+    finished = refops("run", "-b", backend, *SMALL, "--valid-only", "--timeout", 4, "-j", 1)
+    assert finished.status == 0
+    assert "timed out once" in finished.out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
+def test_a_path_that_does_not_decode_still_gets_its_reports(tmp_path):
+    backend, baseline = seeded(tmp_path / "k\udce9.py"), tmp_path / "b\udce9.json"
+    arguments = ["-b", backend, *SMALL, "--baseline", baseline, "--update-baseline"]
+    finished, report = run(tmp_path, *arguments)
+    assert finished.status == 0
+    assert report["backends"][0]["name"].endswith("k\\udce9.py")
+
+
+def test_a_narrow_terminal_gets_whole_headings():
+    environment = {"COLUMNS": "60", "FORCE_COLOR": "1", "NO_COLOR": "1"}
+    out = refops("run", "--op", "any", cwd=ROOT, env=environment).out
+    headings = [line for line in out.partition("passed, then")[0].splitlines() if "onnx" in line]
+    assert "onnx-reference" in headings[0]
+    assert out.count("reduce_any  ") > 1
