@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
+from subprocess import PIPE
 
 import pytest
 from harness import alive, refops, results, seeded, wait_for, write
@@ -132,10 +134,15 @@ def run(model, inputs):
 def test_no_process_outlives_an_interrupted_run(tmp_path, command, name):
     backend = write(tmp_path / "backend.py", HANGS_WITH_A_CHILD)
     arguments = [sys.executable, "-m", "refops_conformance", command, "-b", backend, "-j", "2"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    # A shell starts background jobs, as a CI may be, with SIGINT ignored.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(arguments, stderr=PIPE, text=True, preexec_fn=interruptible)
+    try:
         wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 4)
         process.send_signal(getattr(signal, name))
         errors = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
     assert "Traceback" not in errors
     assert process.returncode == (-9 if name == "SIGKILL" else 130)
     wait_for(lambda: not any(alive(int(path.stem)) for path in tmp_path.glob("*.pid")))
