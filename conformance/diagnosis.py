@@ -9,6 +9,7 @@ import numpy as np
 import refops
 from refops.dtypes import Array
 
+from .adapters._arrays import STRAY_BYTE
 from .fingerprint import prediction
 from .problem import problem_of
 from .trial import Trial
@@ -70,11 +71,19 @@ def _explained_parts(
 def _explanation(failures: list[Trial], passes: list[Trial]) -> str | None:
     from .causes import explain
 
+    if all(map(_is_unwritten, failures)):
+        return "leaves the output unwritten"
     few = len(failures) < _CONVINCING
     if not failures[-1].case.input.size or (few and not passes):
         return None
     trials = failures + passes * few
     return explain([(t.case, t.outcome.outputs) for t in trials]) or _other_arithmetic(trials)
+
+
+def _is_unwritten(trial: Trial) -> bool:
+    """One byte could be the filler by chance, unless there was no input to compute it from."""
+    content = b"".join(output.tobytes() for output in trial.outcome.outputs)
+    return set(content) == {STRAY_BYTE} and (len(content) > 1 or not trial.case.input.size)
 
 
 def _other_arithmetic(trials: list[Trial]) -> str | None:

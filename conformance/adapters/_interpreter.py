@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._arrays import STRAY_BYTE
 from ._limits import unsupported_if
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ _NO_KERNEL = (  # for the type
 _BUILT_IN_FAILED = r"Node number 0 \("  # the model's own node failed, not a delegate's
 # A delegate's node comes after the model's own. An error that names no delegate is the host's.
 _NOT_THE_DELEGATE = r"(?is)\A(?!.*(Node number [1-9]|delegate))|only supports static-sized tensors"
-_STRAY_BYTE = 0x5A
 
 
 class Interpreters:
@@ -81,7 +81,7 @@ def _invoke(interpreter: Any, inputs: list[Array]) -> bool:
     with suppress(ValueError):
         for output in interpreter.get_output_details():
             stray = np.empty(output["shape"], output["dtype"])
-            stray.reshape(-1).view(np.uint8).fill(_STRAY_BYTE)
+            stray.reshape(-1).view(np.uint8).fill(STRAY_BYTE)
             interpreter.set_tensor(output["index"], stray)
         filled = True
     for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._arrays import STRAY_BYTE
 from ._ended import Ended
 from ._scratch import scratch_folder
 
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
-STRAY_BYTE = 0x5A
 _MARGIN = 2**14
 _M_PERTURB = -6
 

@@ -35,7 +35,7 @@ class Subject(NamedTuple):
 
     @property
     def function(self) -> str:
-        return self.op.name.replace("reduce", "quantized") if self.quantized else self.op.name
+        return self.op.function(self.quantized)
 
 
 def subjects(formats: Collection[str], filters: Filters) -> list[Subject]:

@@ -46,8 +46,9 @@ def test_a_node_that_is_left_to_the_host_is_unsupported(delegate, mode, name):
 
 
 def test_a_model_that_the_host_cannot_load_is_no_refusal_by_the_delegate(delegate):
-    assert adapter().answer(b"no model", [("float32", (), bytes(4))], None)[0] == "refused"
-    assert adapter(delegate=str(delegate)).answer(b"no model", [], None)[0] == "unsupported"
+    request = b"no model", [("float32", (), bytes(4))], None
+    assert adapter().answer(*request)[0] == "refused"
+    assert adapter(delegate=str(delegate)).answer(*request)[0] == "unsupported"
 
 
 def test_a_library_is_found_in_the_working_directory(delegate, monkeypatch):

@@ -47,7 +47,7 @@ def test_paths_start_at_the_file_from_any_folder_below_it(run, tmp_path):
     arguments = ("-b", "mine", "--op", "max", "--dtype", "int32", "--max-elements", 6)
     assert list(run(*arguments, "--update-baseline", cwd=below)[1]) == ["pass"]
     assert (below / "known.json").is_file()
-    assert "the offset is '2'" in run(*arguments, "--option", "offset=2", cwd=below)[0].err
+    assert "the offset is '2'" in run(*arguments, "--option", "offset=2", cwd=below)[0].out
 
 
 def test_a_file_reads_the_same_however_it_was_saved(read):
