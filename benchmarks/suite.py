@@ -44,7 +44,7 @@ def rates(_: Path) -> Iterator[Row]:
     """Each round measures both sides. A run of one case gives the start-up to leave out."""
     import peers
 
-    from refops_conformance import store
+    from refops_conformance.goldens import store
 
     ids = [entry.case.id for entry in store.load(store.PACKAGED, lambda f, _: f == "onnx")]
     one_case = [
@@ -81,7 +81,7 @@ def rates(_: Path) -> Iterator[Row]:
 
 
 def waits(scratch: Path) -> Iterator[Row]:
-    from refops_conformance import store
+    from refops_conformance.goldens import store
 
     case = next(store.load(store.PACKAGED, lambda _, op: op == "reduce_mean")).case.id
     for name, arguments in {
@@ -100,10 +100,10 @@ def growth(scratch: Path) -> Iterator[Row]:
     """Ten times the work: the same cases over again, and a tensor ten times as long."""
     import numpy as np
 
-    from refops_conformance import store
-    from refops_conformance.case import Case
+    from refops_conformance.cases.case import Case
+    from refops_conformance.cases.tensor import Tensor
     from refops_conformance.formats import model_of
-    from refops_conformance.tensor import Tensor
+    from refops_conformance.goldens import store
 
     def corpus(times: int) -> Cost:
         names = store.listed_files(store.PACKAGED)

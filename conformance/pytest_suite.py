@@ -14,18 +14,20 @@ from msgspec.structs import asdict
 
 import refops
 
-from . import baseline_files, describe, store
 from .backends import DEFAULT_TIMEOUT
 from .backends.config import Settings
 from .backends.pool import Pool
 from .backends.spec import Backend, resolve, split_command
+from .baselines import baseline_files
+from .baselines.gate import Gate, load_for
+from .cases.selection import Filters
 from .errors import RefopsError
-from .gate import Gate, load_for
+from .goldens import store
 from .pytest_plugin import JUDGED, NOTE
 from .reports.model import Result
 from .reports.stamp import backend_report
-from .selection import Filters
-from .trial import SAMPLE, Trial, confirm, result_of
+from .verdicts import describe
+from .verdicts.trial import SAMPLE, Trial, confirm, result_of
 
 
 class Marker(Settings, frozen=True):

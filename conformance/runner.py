@@ -6,21 +6,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import baseline_files, diagnosis, store
 from .backends import DEFAULT_TIMEOUT
 from .backends.pool import Pool
 from .backends.spec import Backend
-from .baseline_files import Baseline
+from .baselines import baseline_files
+from .baselines.baseline_files import Baseline
+from .baselines.gate import Gate, load_for
+from .cases.selection import Filters
 from .errors import RefopsError
-from .fingerprint import Fingerprinter
-from .gate import Gate, load_for
-from .judge import Outcome
+from .goldens import store
 from .progress import Progress, progress_bars
 from .reports.model import BackendReport, Report, Result
 from .reports.stamp import backend_report, new_report
-from .selection import Filters
 from .text import printable
-from .trial import Trial, confirm, result_of
+from .verdicts import diagnosis
+from .verdicts.fingerprint import Fingerprinter
+from .verdicts.judge import Outcome
+from .verdicts.trial import Trial, confirm, result_of
 
 
 @dataclass(frozen=True)

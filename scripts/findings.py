@@ -1,12 +1,14 @@
-"""Prints docs/findings.md from the built-in baselines: python scripts/findings.py > docs/findings.md"""
+"""Prints docs/findings.md, from the built-in baselines."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
-from refops_conformance import baseline_files, describe, store
 from refops_conformance.backends.runtimes import RUNTIMES
-from refops_conformance.baseline import Fault
+from refops_conformance.baselines import baseline_files
+from refops_conformance.baselines.record import Fault
+from refops_conformance.goldens import store
+from refops_conformance.verdicts import describe
 
 INTRODUCTION = """\
 # Findings

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import openvino as ov
 
+from ._arrays import STRAY_BYTE
 from ._limits import unsupported_if
-from ._native import STRAY_BYTE, as_file
+from ._native import as_file
 
 if TYPE_CHECKING:
     from refops.dtypes import Array

@@ -8,10 +8,10 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from ..adapters._arrays import pack, unpack
-from ..case import Case
+from ..cases.case import Case
+from ..cases.problem import Unsolvable, problem_of
 from ..formats import model_of
-from ..judge import Outcome
-from ..problem import Unsolvable, problem_of
+from ..verdicts.judge import Outcome
 from . import DEFAULT_TIMEOUT
 from .spec import Backend
 from .worker import Description, Lost, Reply, Worker

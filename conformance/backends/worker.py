@@ -14,9 +14,9 @@ from typing import Any, Literal, NamedTuple
 
 from ..adapters import _wire
 from ..adapters._ended import describe_exit
-from ..case import Format
+from ..cases.case import Format
+from ..cases.ops import FUNCTIONS
 from ..errors import RefopsError
-from ..ops import FUNCTIONS
 from ..text import one_line
 from .spec import Backend, unknown_backend
 

@@ -6,7 +6,7 @@ import click
 from . import options
 
 if TYPE_CHECKING:
-    from ..selection import Filters
+    from ..cases.selection import Filters
 
 
 @click.command()
@@ -21,8 +21,8 @@ def export(
     """Write cases as plain files, for runners that have no Python."""
     from importlib.metadata import version
 
-    from .. import store
     from ..export import c_header, cases, folders, manifest
+    from ..goldens import store
 
     golden = golden or store.default_directory()
     entries = cases.select(golden, filters)

@@ -48,10 +48,11 @@ def run(
     """Judge backends against the golden data."""
     from msgspec.structs import replace
 
-    from .. import reports, runner, store
+    from .. import reports, runner
     from ..backends.pool import available_cores
     from ..backends.spec import resolve
     from ..export.manifest import inherit
+    from ..goldens import store
     from ..reports import terminal
 
     if outputs:

@@ -25,11 +25,12 @@ def show(
     golden: Path | None,
 ) -> None:
     """Print one case in full. With -b, the status is 1 if the backend fails it, known or not."""
-    from .. import describe, store
     from ..backends.pool import Pool
     from ..backends.spec import resolve
     from ..errors import RefopsError
-    from ..trial import Trial
+    from ..goldens import store
+    from ..verdicts import describe
+    from ..verdicts.trial import Trial
 
     entry = store.find(golden or store.default_directory(), case_id)
     expected, failed = entry.expected(arithmetic), False

@@ -8,10 +8,10 @@ import numpy as np
 from refops.dtypes import Array, float_format, integer_range, kind_of
 from refops.shapes import from_rows, reduced_count
 
-from ..case import Case
-from ..ops import OPS
-from ..problem import problem_of
-from ..tensor import dtype_named
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.problem import problem_of
+from ..cases.tensor import dtype_named
 
 Size = tuple[int, int]  # outputs, and inputs to each
 _MOST_DRAWN = 2**22  # elements; past this, an odd number of rows repeats

@@ -7,10 +7,10 @@ import numpy as np
 
 from refops.dtypes import Array, kind_of
 
-from .. import describe
-from ..judge import same_bytes
-from ..ops import OPS
-from ..trial import Trial
+from ..cases.ops import OPS
+from ..verdicts import describe
+from ..verdicts.judge import same_bytes
+from ..verdicts.trial import Trial
 from .model import Difference
 
 Wrong = Literal["neither", "first", "second", "both"]

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from refops.dtypes import integer_range
 from refops.shapes import Shape, reduced_count
 
-from ..case import Case, Format, Quant
+from ..cases.case import Case, Format, Quant
+from ..cases.ops import OPS, Op
+from ..cases.problem import problem_of
+from ..cases.selection import Filters
+from ..cases.tensor import Tensor
+from ..cases.translate import QDQ_OPSET, dtypes_in
 from ..errors import RefopsError
 from ..formats import onnx_schema
-from ..ops import OPS, Op
-from ..problem import problem_of
-from ..selection import Filters
-from ..tensor import Tensor
-from ..translate import QDQ_OPSET, dtypes_in
 from . import data
 
 _LARGEST = 200_000  # elements

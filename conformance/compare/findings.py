@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from .. import describe, diagnosis
 from ..backends.pool import Pool
-from ..case import Case
-from ..expected import Expected
-from ..tensor import Tensor
+from ..cases.case import Case
+from ..cases.tensor import Tensor
+from ..oracle.expected import Expected
 from ..text import printable
-from ..trial import Trial
+from ..verdicts import describe, diagnosis
+from ..verdicts.trial import Trial
 from . import reproducer
 from .location import locate
 from .model import Finding

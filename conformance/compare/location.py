@@ -8,8 +8,8 @@ import numpy as np
 
 from refops.dtypes import Array
 
-from ..judge import wrong_elements
-from ..trial import Trial
+from ..verdicts.judge import wrong_elements
+from ..verdicts.trial import Trial
 
 _BY_CHANCE = math.log(1e-4)  # a pattern that is likelier than this is not named
 

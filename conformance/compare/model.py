@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ..case import Case
-from ..judge import Symptom
+from ..cases.case import Case
 from ..reports.model import Report
+from ..verdicts.judge import Symptom
 
 
 class Finding(Struct):

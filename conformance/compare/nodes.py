@@ -12,17 +12,17 @@ from msgspec.structs import replace
 from refops.dtypes import Array, is_numpy_type
 
 from .. import files
-from ..case import Case, Format
+from ..cases.case import Case, Format
+from ..cases.problem import Unsolvable, problem_of
+from ..cases.selection import Filters
+from ..cases.tensor import Tensor, dtype_named, name_of
+from ..cases.translate import translate
 from ..errors import RefopsError
-from ..formats.found import NoCase, Nodes
-from ..formats.reading import read_nodes
+from ..formats.readers.found import NoCase, Nodes
+from ..formats.readers.reading import read_nodes
 from ..oracle.expect import expect
 from ..oracle.validity import violations
-from ..problem import Unsolvable, problem_of
-from ..selection import Filters
-from ..tensor import Tensor, dtype_named, name_of
 from ..text import one_line
-from ..translate import translate
 from . import data
 
 MAX_ELEMENTS, MAX_RANK = 2**27, 32

@@ -8,11 +8,12 @@ import numpy as np
 
 from refops.dtypes import Array, is_numpy_type
 
-from .. import adapters, describe, files
+from .. import adapters, files
 from ..backends.pool import Pool, node_of
+from ..cases.ops import OPS
 from ..formats import model_of
-from ..ops import OPS
-from ..trial import Trial
+from ..verdicts import describe
+from ..verdicts.trial import Trial
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),

@@ -10,19 +10,19 @@ from msgspec.structs import asdict
 
 from ..backends.pool import Pool
 from ..backends.spec import Backend
-from ..case import Case
-from ..diagnosis import subject_of
+from ..cases.case import Case
+from ..cases.selection import Filters
+from ..cases.translate import translate
 from ..errors import RefopsError
-from ..expected import Expected
-from ..fingerprint import Fingerprinter
-from ..judge import Outcome
 from ..oracle.expect import demand, expect
+from ..oracle.expected import Expected
 from ..progress import progress_bars
 from ..reports.model import BackendReport, Result
 from ..reports.stamp import backend_report, new_report
-from ..selection import Filters
-from ..translate import translate
-from ..trial import Trial, confirm, result_of
+from ..verdicts.diagnosis import subject_of
+from ..verdicts.fingerprint import Fingerprinter
+from ..verdicts.judge import Outcome
+from ..verdicts.trial import Trial, confirm, result_of
 from . import findings
 from .differences import Differences
 from .draw import Drawer, subjects

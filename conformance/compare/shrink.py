@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from refops.dtypes import Array, integer_range, is_numpy_type, kind_of
 from refops.shapes import reduced_count, reduction
 
-from ..case import Case, Quant
-from ..diagnosis import failure_kind
-from ..expected import Expected
-from ..judge import Outcome, wrong_elements
-from ..ops import OPS
-from ..problem import problem_of
-from ..tensor import Tensor
-from ..translate import problem_name
-from ..trial import Trial
+from ..cases.case import Case, Quant
+from ..cases.ops import OPS
+from ..cases.problem import problem_of
+from ..cases.tensor import Tensor
+from ..cases.translate import problem_name
+from ..oracle.expected import Expected
+from ..verdicts.diagnosis import failure_kind
+from ..verdicts.judge import Outcome, wrong_elements
+from ..verdicts.trial import Trial
 
 # Effort is counted in runs, not seconds, so that a seed always gives the same result.
 _EFFORT = 1500

@@ -5,10 +5,10 @@ from textwrap import indent
 from rich.console import Console
 from rich.table import Table
 
-from .. import describe
 from ..reports import terminal
 from ..reports.summary import count
 from ..text import one_line
+from ..verdicts import describe
 from .model import Comparison, Difference
 
 _LEGAL_DIFFERENCES_IN_FULL = 3

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..case import Case
-from ..ops import Op
+from ..cases.case import Case
+from ..cases.ops import Op
 from . import invalid, layouts, paths, quantization, spellings, splits, squeezes, values
 from .subject import subjects
 

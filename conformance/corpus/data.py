@@ -16,9 +16,9 @@ import refops
 from refops.dtypes import Array, float_format, integer_range, kind_of
 from refops.shapes import Axes, Shape, reduced_count
 
-from ..case import Quant
-from ..ops import Op
-from ..tensor import Tensor, dtype_named
+from ..cases.case import Quant
+from ..cases.ops import Op
+from ..cases.tensor import Tensor, dtype_named
 from .dice import Dice
 from .subject import Question, Subject, shape_name
 

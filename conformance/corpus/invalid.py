@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from refops.shapes import Shape
 
-from ..case import Case, Quant
+from ..cases.case import Case, Quant
 from ..formats import onnx_schema
 from . import data, payload
 from .subject import Depth, Question, Subject

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from refops.shapes import Axes, Shape
 
-from ..case import Case
+from ..cases.case import Case
 from . import data
 from .reduction import spelled
 from .subject import Depth, Subject

@@ -9,9 +9,9 @@ import numpy as np
 from refops.dtypes import Array, float_format, integer_range, kind_of
 from refops.shapes import Axes, Shape, from_rows, reduced_count
 
-from ..case import Case, Quant
+from ..cases.case import Case, Quant
+from ..cases.tensor import Tensor
 from ..oracle import floats
-from ..tensor import Tensor
 from . import data, values
 from .reduction import spelled
 from .subject import Depth, Question, Subject

@@ -8,7 +8,7 @@ import numpy as np
 from refops.dtypes import Array, float_format, integer_range, kind_of
 from refops.shapes import Shape
 
-from ..tensor import Tensor, dtype_named
+from ..cases.tensor import Tensor, dtype_named
 from . import data
 from .subject import Question, Subject, shape_name
 

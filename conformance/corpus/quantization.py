@@ -9,8 +9,8 @@ import numpy as np
 from refops.dtypes import integer_range
 from refops.shapes import Axes, Shape, from_rows, reduced_count
 
-from ..case import Case, Quant
-from ..tensor import Tensor
+from ..cases.case import Case, Quant
+from ..cases.tensor import Tensor
 from . import data
 from .dice import Dice
 from .reduction import spelled

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from refops.shapes import Axes
 
-from ..case import Case
+from ..cases.case import Case
 from .subject import Question, Subject
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from refops.shapes import Axes, Shape
 
-from ..case import Case, Format
+from ..cases.case import Case, Format
 from . import data
 from .subject import WIDELY_RUN, Depth, Subject
 

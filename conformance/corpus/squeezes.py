@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from refops.shapes import Axes, Shape
 
-from ..case import Case
+from ..cases.case import Case
 from . import payload
 from .subject import Depth, Subject
 

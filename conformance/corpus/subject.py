@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 from refops.dtypes import kind_of
 from refops.shapes import Shape
 
-from ..case import Case, Format, Quant
+from ..cases.case import Case, Format, Quant
+from ..cases.ops import Op
+from ..cases.tensor import Tensor
 from ..formats import onnx_schema
-from ..ops import Op
 from ..oracle import floats
 from ..oracle.validity import LATER_ATTRIBUTES
-from ..tensor import Tensor
 from .dice import Dice
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ import numpy as np
 from refops.dtypes import Array, extremes, float_format, integer_range, kind_of
 from refops.shapes import Shape, from_rows
 
-from ..case import Case
-from ..tensor import Tensor, dtype_named
+from ..cases.case import Case
+from ..cases.tensor import Tensor, dtype_named
 from . import data
 from .reduction import spelled
 from .subject import Depth, Question, Subject, shape_name

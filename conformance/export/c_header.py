@@ -11,8 +11,8 @@ from refops.dtypes import Array
 
 from .. import files
 from ..adapters._folder import to_raw
+from ..cases.tensor import name_of
 from ..errors import RefopsError
-from ..tensor import name_of
 from .cases import Exported
 from .manifest import Origin
 

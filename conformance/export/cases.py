@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import store
 from ..adapters._folder import folder_name
 from ..backends.pool import node_of
-from ..case import Case
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.selection import Filters
 from ..errors import RefopsError
-from ..expected import Expected
 from ..formats import Model, model_of
-from ..ops import OPS
+from ..goldens import store
+from ..oracle.expected import Expected
 from ..progress import progress_bars
-from ..selection import Filters
 
 
 class Exported(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 from refops.dtypes import Array, kind_of
 
 from ..adapters import _folder
+from ..cases.tensor import name_of
 from ..errors import RefopsError
-from ..expected import Accepted
-from ..judge import same_bytes
-from ..tensor import name_of
+from ..oracle.expected import Accepted
+from ..verdicts.judge import same_bytes
 from . import manifest
 from .cases import Exported
 

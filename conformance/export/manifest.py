@@ -11,8 +11,8 @@ from refops.shapes import Shape
 
 from .. import files
 from ..adapters._folder import FORMAT
+from ..cases.selection import Filters
 from ..errors import RefopsError
-from ..selection import Filters
 
 NAME = "manifest.json"
 

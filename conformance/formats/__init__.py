@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from refops.dtypes import Array
 
-from ..case import Case
-from ..tensor import Tensor
+from ..cases.case import Case
+from ..cases.tensor import Tensor
 
 
 class Model(NamedTuple):

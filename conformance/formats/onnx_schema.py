@@ -4,8 +4,8 @@ from functools import cache
 
 import onnx
 
-from ..ops import Op
-from ..tensor import name_of
+from ..cases.ops import Op
+from ..cases.tensor import name_of
 
 # The corpus stops here, so that it does not change with the installed onnx.
 NEWEST_OPSET = 28

@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ..case import Case, Quant
-from ..ops import OPS
-from ..problem import Unsolvable, output_dtype, problem_of
-from ..tensor import dtype_named
+from ..cases.case import Case, Quant
+from ..cases.ops import OPS
+from ..cases.problem import Unsolvable, output_dtype, problem_of
+from ..cases.tensor import dtype_named
 from . import Model, onnx_schema
 
 

@@ -9,9 +9,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from refops.dtypes import Array
 
-from ..case import Case, Quant
-from ..ops import OPS
-from ..problem import Unsolvable, output_dtype, problem_of
+from ..cases.case import Case, Quant
+from ..cases.ops import OPS
+from ..cases.problem import Unsolvable, output_dtype, problem_of
 from . import Model
 
 _LARGEST_OLD_CODE = 127

@@ -10,11 +10,11 @@ from refops.dtypes import Array, float_format, kind_of
 from refops.quantized import NotModelled
 from refops.shapes import Axes, as_rows
 
-from ..case import Case
-from ..expected import Accepted, Expected
-from ..ops import OPS
-from ..problem import Problem, Unsolvable, problem_of
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.problem import Problem, Unsolvable, problem_of
 from . import floats, integers, quantized
+from .expected import Accepted, Expected
 from .validity import doubts, violations
 
 _BLOCK = 2**20  # elements

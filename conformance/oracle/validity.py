@@ -9,10 +9,10 @@ from refops.dialects.tflite import MAX_SQUEEZE_RANK
 from refops.dtypes import integer_range, kind_of
 from refops.shapes import reduced_count
 
-from ..case import Case
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.problem import Problem
 from ..formats import onnx_schema
-from ..ops import OPS
-from ..problem import Problem
 
 # Fields of a case, and the ONNX attributes that the first operator versions lack.
 LATER_ATTRIBUTES = {

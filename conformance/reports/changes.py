@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from ..baseline import is_worse
+from ..baselines.record import is_worse
 from .model import BackendReport, Report, Result
 from .summary import Group, arithmetics, grouped
 

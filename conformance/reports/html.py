@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from string import digits
 from typing import NamedTuple, get_args
 
-from ..judge import Verdict
+from ..verdicts.judge import Verdict
 from .changes import against_baselines, between_releases
 from .model import BackendReport, Fingerprint, Report, Result
 from .summary import Group, grouped, off_by_one, standing

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, convert
 
-from ..judge import FAILING, Symptom, Verdict
+from ..verdicts.judge import FAILING, Symptom, Verdict
 
 FORMAT = 1
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from .. import files
 from ..errors import RefopsError
-from ..judge import FAILING
+from ..verdicts.judge import FAILING
 from .model import FORMAT, BackendReport, Report, Result
 
 MAX_REPORT_BYTES = 256 * 2**20

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..backends.pool import Pool
-from ..selection import Filters
+from ..cases.selection import Filters
 from .model import FORMAT, BackendReport, Report, Result
 
 

@@ -11,15 +11,15 @@ from refops.dtypes import kind_of
 from refops.quantized import NotModelled
 from refops.shapes import reduced_count
 from refops_conformance import corpus
-from refops_conformance.causes.scene import Inapplicable, Scene, flat
+from refops_conformance.cases.ops import OPS
+from refops_conformance.cases.problem import Unsolvable, problem_of
+from refops_conformance.cases.tensor import dtype_named
 from refops_conformance.corpus.subject import Depth, Subject
-from refops_conformance.expected import Accepted
-from refops_conformance.judge import Outcome, judge
-from refops_conformance.ops import OPS
 from refops_conformance.oracle.expect import expect
+from refops_conformance.oracle.expected import Accepted
 from refops_conformance.oracle.validity import violations
-from refops_conformance.problem import Unsolvable, problem_of
-from refops_conformance.tensor import dtype_named
+from refops_conformance.verdicts.causes.scene import Inapplicable, Scene, flat
+from refops_conformance.verdicts.judge import Outcome, judge
 
 REFUSED = Outcome("refused")
 

@@ -6,7 +6,7 @@ from corpus.catalogue import FAULTS
 from corpus.kernels import by_kernel
 from corpus.variations import VARIATIONS
 
-from refops_conformance.causes import explain
+from refops_conformance.verdicts.causes import explain
 
 
 def observe(kernel, backend, verdicts=("fail",), when=lambda probe: True):

@@ -10,9 +10,9 @@ from corpus.kernels import by_kernel, probes
 import refops
 from refops.quantized import NotModelled
 from refops_conformance import corpus
-from refops_conformance.causes.loops import dropping
+from refops_conformance.cases.ops import OPS
 from refops_conformance.formats import model_of, onnx_schema
-from refops_conformance.ops import OPS
+from refops_conformance.verdicts.causes.loops import dropping
 
 # Words in the names of problems whose point is that no specification decides them.
 OPEN_VALUES = ("overflow", "subnormal", "signed_zero", "unordered", "rounded", "past31bits")

@@ -7,10 +7,10 @@ from corpus.variations import evaluate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refops_conformance.case import Case, Quant
-from refops_conformance.judge import Outcome, judge
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.oracle.expect import expect
-from refops_conformance.tensor import Tensor
+from refops_conformance.verdicts.judge import Outcome, judge
 
 INF, NAN = math.inf, math.nan
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=400)

@@ -4,11 +4,11 @@ import numpy as np
 
 from refops_conformance.adapters._arrays import pack, unpack
 from refops_conformance.backends.pool import node_of
-from refops_conformance.case import Case, Quant
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.formats import model_of
-from refops_conformance.judge import Outcome, judge
 from refops_conformance.oracle.expect import expect
-from refops_conformance.tensor import Tensor
+from refops_conformance.verdicts.judge import Outcome, judge
 
 
 def case(op, format="onnx", dtype="float32", **fields):

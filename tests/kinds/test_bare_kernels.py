@@ -4,7 +4,7 @@ import pytest
 
 import refops
 from refops_conformance.adapters._loading import Adapter
-from refops_conformance.ops import FUNCTIONS
+from refops_conformance.cases.ops import FUNCTIONS
 
 from .cases import case, quantized, verdict
 

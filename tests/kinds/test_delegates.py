@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from refops_conformance.adapters import litert
 from refops_conformance.adapters._loading import Adapter
-from refops_conformance.case import Quant
+from refops_conformance.cases.case import Quant
 
 from .cases import case, quantized, verdict
 

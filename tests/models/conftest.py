@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from refops_conformance.formats.dimensions import Wishes
-from refops_conformance.formats.reading import read_here
+from refops_conformance.formats.readers.dimensions import Wishes
+from refops_conformance.formats.readers.reading import read_here
 
 
 @pytest.fixture

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from harness import refops, seeded
 
-from refops_conformance.case import Case, Quant
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.selection import Filters
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.compare.nodes import ModelSource, NodeCases
 from refops_conformance.errors import RefopsError
-from refops_conformance.formats import model_of, reading
-from refops_conformance.formats.dimensions import Wishes
-from refops_conformance.selection import Filters
-from refops_conformance.tensor import Tensor
+from refops_conformance.formats import model_of
+from refops_conformance.formats.readers import reading
+from refops_conformance.formats.readers.dimensions import Wishes
 
 from .building import attention, onnx_model, pooling
 

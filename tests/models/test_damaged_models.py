@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.compare import data, nodes
 from refops_conformance.errors import RefopsError
-from refops_conformance.formats import model_of, onnx_file, reading
-from refops_conformance.formats.dimensions import Wishes
-from refops_conformance.formats.found import NoCase
+from refops_conformance.formats import model_of
+from refops_conformance.formats.readers import onnx_file, reading
+from refops_conformance.formats.readers.dimensions import Wishes
+from refops_conformance.formats.readers.found import NoCase
 from refops_conformance.oracle.expect import expect
-from refops_conformance.tensor import Tensor
 
 from .building import attention, pooling
 from .test_onnx_models import quantized

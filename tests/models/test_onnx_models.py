@@ -3,12 +3,12 @@ import onnx
 import onnxruntime
 import pytest
 
-from refops_conformance.case import Case, Quant
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.errors import RefopsError
-from refops_conformance.formats.dimensions import Wishes
-from refops_conformance.formats.onnx_file import without_weights
-from refops_conformance.formats.reading import read_here
-from refops_conformance.tensor import Tensor
+from refops_conformance.formats.readers.dimensions import Wishes
+from refops_conformance.formats.readers.onnx_file import without_weights
+from refops_conformance.formats.readers.reading import read_here
 
 from .building import attention, onnx_model
 

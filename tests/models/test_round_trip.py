@@ -6,16 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from refops_conformance import store
+from refops_conformance.cases.ops import OPS
+from refops_conformance.cases.problem import problem_of
+from refops_conformance.cases.selection import Filters
+from refops_conformance.cases.tensor import Tensor
+from refops_conformance.cases.translate import translate
 from refops_conformance.compare import data
 from refops_conformance.compare.draw import Drawer, subjects
 from refops_conformance.formats import model_of
-from refops_conformance.ops import OPS
+from refops_conformance.goldens import store
 from refops_conformance.oracle.expect import expect
-from refops_conformance.problem import problem_of
-from refops_conformance.selection import Filters
-from refops_conformance.tensor import Tensor
-from refops_conformance.translate import translate
 
 SUBJECTS = subjects(("onnx", "tflite"), Filters())
 drawn = st.integers(0, 10**9).map(lambda seed: Drawer(seed, SUBJECTS, Filters()).case(0))

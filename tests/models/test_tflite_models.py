@@ -1,9 +1,9 @@
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from refops_conformance.case import Case, Quant
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.errors import RefopsError
-from refops_conformance.tensor import Tensor
 
 from .building import TFLite, pooling
 

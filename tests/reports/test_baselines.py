@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reports.made import SAMPLES, backend, damaged, result
 
-from refops_conformance import baseline_files
 from refops_conformance.backends.config import Settings
 from refops_conformance.backends.spec import Backend, resolve
-from refops_conformance.baseline import Fault, Known, Record
+from refops_conformance.baselines import baseline_files
+from refops_conformance.baselines.record import Fault, Known, Record
 from refops_conformance.errors import RefopsError
 from refops_conformance.reports import reading
 
@@ -251,7 +251,7 @@ def test_a_damaged_baseline_is_refused_or_survives_an_update(path, data):
 _CUT_SHORT = """
 import resource, signal, sys
 from pathlib import Path
-from refops_conformance import baseline_files as files
+from refops_conformance.baselines import baseline_files as files
 
 path = Path(sys.argv[1])
 records = files.read(path)

@@ -5,9 +5,10 @@ from collections import defaultdict
 import pytest
 from harness import ROOT
 
-from refops_conformance import baseline_files, store
 from refops_conformance.backends.runtimes import RUNTIMES
-from refops_conformance.baseline import Known
+from refops_conformance.baselines import baseline_files
+from refops_conformance.baselines.record import Known
+from refops_conformance.goldens import store
 from refops_conformance.reports.model import Result
 
 SPECS = [spec for runtime in RUNTIMES.values() for spec in runtime.specs]

@@ -10,11 +10,11 @@ from harness import refops, seeded, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from refops_conformance.cases.selection import Filters
+from refops_conformance.cases.translate import translate
 from refops_conformance.compare.draw import Drawer, subjects
 from refops_conformance.formats import model_of
 from refops_conformance.oracle.expect import expect
-from refops_conformance.selection import Filters
-from refops_conformance.translate import translate
 
 MEAN = """
 import numpy as np

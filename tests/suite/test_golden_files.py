@@ -12,8 +12,9 @@ from harness import ROOT, alive, refops, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refops_conformance import files, regenerate, store
+from refops_conformance import files
 from refops_conformance.errors import RefopsError
+from refops_conformance.goldens import regenerate, store
 
 NAME = "cases/onnx/reduce_any.jsonl"
 RUN = ["run", "-b", "onnxruntime", "--op", "any", "--golden"]

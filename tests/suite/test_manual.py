@@ -55,7 +55,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("name", "homes"),
     [
-        (r"reduce_l1|ReduceL1|\bl1\b", {"refops/reduce.py", "conformance/ops.py"}),
+        (r"reduce_l1|ReduceL1|\bl1\b", {"refops/reduce.py", "conformance/cases/ops.py"}),
         (r"\btract\b", {"conformance/adapters/tract.py", "conformance/backends/runtimes.py"}),
     ],
 )

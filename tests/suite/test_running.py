@@ -6,9 +6,9 @@ import sys
 import pytest
 from harness import ROOT, refops, results, seeded, write
 
-from refops_conformance import store
+from refops_conformance.cases.ops import op_named
 from refops_conformance.errors import RefopsError
-from refops_conformance.ops import op_named
+from refops_conformance.goldens import store
 
 
 def run(tmp_path, *arguments):

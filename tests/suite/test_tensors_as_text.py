@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refops_conformance.adapters._arrays import pack, unpack
-from refops_conformance.tensor import Tensor, from_text, to_text
+from refops_conformance.cases.tensor import Tensor, from_text, to_text
 
 WIDE = ["float32", "float64", "int64", "uint64", "int32", "complex64", "complex128"]
 NARROW = [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, np.int8]

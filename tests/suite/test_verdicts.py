@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from refops_conformance.case import Case, Quant
-from refops_conformance.judge import Outcome, judge
+from refops_conformance.cases.case import Case, Quant
+from refops_conformance.cases.tensor import Tensor
 from refops_conformance.oracle.expect import demand, expect
-from refops_conformance.tensor import Tensor
+from refops_conformance.verdicts.judge import Outcome, judge
 
 UNIT = (Quant(1, 0), Quant(1, 0))
 

@@ -20,7 +20,7 @@ from corpus.faults.fault import (
     sharp,
 )
 
-from refops_conformance.causes.loops import dropping
+from refops_conformance.verdicts.causes.loops import dropping
 
 _ANY, _COMMON, _MAIN = among(family=LOOPS), common(family=LOOPS), main(family=LOOPS)
 PATHS = {

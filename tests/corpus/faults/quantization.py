@@ -21,7 +21,7 @@ from corpus.faults.fault import (
 
 import refops
 from refops.dtypes import integer_range
-from refops_conformance.case import Quant
+from refops_conformance.cases.case import Quant
 
 
 def _steps(change):

@@ -2,7 +2,7 @@
 
 from corpus.faults.fault import BYTES, LOOPS, RANKED, SQUARED, Fault, among, requantizes, rounds
 
-from refops_conformance.causes import CAUSES
+from refops_conformance.verdicts.causes import CAUSES
 
 _SHIPPED = {
     "truncates instead of rounding": rounds(),

@@ -4,7 +4,7 @@ from functools import partial
 
 from corpus.faults.fault import LOOPS, Fault, among, common, has, listed, main, rounds
 
-from refops_conformance.judge import Outcome
+from refops_conformance.verdicts.judge import Outcome
 
 
 def _accepts(probe):

@@ -7,10 +7,10 @@ import numpy as np
 
 from refops.dtypes import Array, kind_of
 
-from .case import Case
-from .expected import Accepted, Expected
-from .ops import OPS
-from .tensor import name_of
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.tensor import name_of
+from ..oracle.expected import Accepted, Expected
 
 Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "differs", "unsupported"]
 Symptom: TypeAlias = Literal[

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import onnx
 
-from ..errors import RefopsError
+from ...errors import RefopsError
 from .dimensions import Declared, Wishes, fixed, lengths_for
 from .onnx_values import Step, Value, constant, infer, typed
 

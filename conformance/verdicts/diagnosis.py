@@ -9,9 +9,9 @@ import numpy as np
 import refops
 from refops.dtypes import Array
 
-from .adapters._arrays import STRAY_BYTE
+from ..adapters._arrays import STRAY_BYTE
+from ..cases.problem import problem_of
 from .fingerprint import prediction
-from .problem import problem_of
 from .trial import Trial
 
 _CONVINCING = 5  # failing cases; fewer may fit a model by chance, so passes must fit it too

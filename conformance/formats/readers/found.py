@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..case import Case
-from ..text import one_line
+from ...cases.case import Case
+from ...text import one_line
 
 _LONGEST_NAME = 200
 

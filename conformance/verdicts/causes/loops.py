@@ -9,7 +9,7 @@ import numpy as np
 import refops
 from refops.dtypes import Array, extremes, float_format, kind_of
 
-from ..expected import Accepted
+from ...oracle.expected import Accepted
 from .scaling import wrapped
 from .scene import Cause, Scene, only_if
 

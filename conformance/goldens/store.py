@@ -13,11 +13,11 @@ import refops_golden
 from refops.dtypes import Array
 from refops.shapes import Shape
 
-from . import files
-from .case import Case
-from .errors import RefopsError
-from .expected import Accepted, Expected
-from .tensor import from_text, name_of, to_text
+from .. import files
+from ..cases.case import Case
+from ..cases.tensor import from_text, name_of, to_text
+from ..errors import RefopsError
+from ..oracle.expected import Accepted, Expected
 
 FORMAT = 1
 LARGEST_LISTED_OUTPUT = 512  # elements; past this, a digest stands for the values
@@ -75,7 +75,7 @@ class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
         expected = Expected(outputs, self.why, self.advisory, self.habit)
         if not (self.digest or arithmetic):
             return expected
-        from .oracle.expect import demand, expect
+        from ..oracle.expect import demand, expect
 
         if self.digest and _digest_of(expected := expect(self.case)) != self.digest:
             raise RefopsError(f"the reference no longer gives the golden digest of {self.case.id}")

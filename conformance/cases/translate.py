@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ..formats import onnx_schema
+from ..oracle.validity import violations
 from .case import Case, Format
-from .formats import onnx_schema
 from .ops import OPS, Op
-from .oracle.validity import violations
 from .problem import problem_of
 
 QDQ_OPSET = 21  # the first in which DequantizeLinear takes int16

@@ -11,12 +11,12 @@ from refops.dtypes import Array, float_format
 from refops.quantized import NotModelled
 from refops.shapes import as_rows
 
-from .case import Case
-from .expected import Expected
+from ..cases.case import Case
+from ..cases.problem import Problem, problem_of
+from ..oracle.expected import Expected
+from ..oracle.floats import summable
+from ..reports.model import Fingerprint
 from .judge import Outcome
-from .oracle.floats import summable
-from .problem import Problem, problem_of
-from .reports.model import Fingerprint
 
 LARGEST_STEP = 4
 _LARGEST_INPUT = 4096  # longer cases test accumulators, whose faults are no part of an arithmetic

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from . import store
-from .backends.pool import Pool
+from ..backends.pool import Pool
+from ..cases.ops import OPS
+from ..cases.selection import Filters
+from ..goldens import store
+from ..reports.model import Result
+from ..verdicts.judge import Outcome
+from ..verdicts.trial import Trial, result_of
 from .baseline_files import Baseline
-from .judge import Outcome
-from .ops import OPS
-from .reports.model import Result
-from .selection import Filters
-from .trial import Trial, result_of
 
 _STRANGERS_NAMED = 5
 _FORMAT_GONE = Outcome("unsupported", message="the backend no longer takes this format")

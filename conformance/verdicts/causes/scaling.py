@@ -8,9 +8,9 @@ import numpy as np
 from refops import wide
 from refops.dtypes import Array, kind_of
 
-from ..case import Quant
-from ..expected import Accepted
-from ..oracle import quantized
+from ...cases.case import Quant
+from ...oracle import quantized
+from ...oracle.expected import Accepted
 from .scene import Cause, Scene, only_if
 
 

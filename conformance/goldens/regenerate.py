@@ -9,11 +9,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from . import files, store
-from .corpus import cases
-from .errors import RefopsError
-from .ops import OPS
-from .oracle.expect import expect
+from .. import files
+from ..cases.ops import OPS
+from ..corpus import cases
+from ..errors import RefopsError
+from ..oracle.expect import expect
+from . import store
 
 Lines = dict[str, str]  # by case id
 

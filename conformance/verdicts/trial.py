@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ..backends.pool import Lane, Pool
+from ..cases.case import Case
+from ..oracle.expected import Expected
+from ..progress import Progress
+from ..reports.model import Result
 from . import describe
-from .backends.pool import Lane, Pool
-from .case import Case
-from .expected import Expected
 from .judge import FAILING, Judgement, Outcome, judge
-from .progress import Progress
-from .reports.model import Result
 
 SAMPLE = 25
 

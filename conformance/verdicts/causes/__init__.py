@@ -14,8 +14,8 @@ import refops
 from refops.dtypes import Array, kind_of
 from refops.quantized import NotModelled
 
-from ..case import Case
-from ..expected import Accepted
+from ...cases.case import Case
+from ...oracle.expected import Accepted
 from ..judge import wrong_elements
 from . import loops, narrowing, rounding, scaling
 from .scene import Cause, Inapplicable, Model, Scene, flat, only_if

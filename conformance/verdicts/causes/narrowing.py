@@ -9,7 +9,7 @@ import numpy as np
 
 from refops.dtypes import Array, float_format, integer_range, kind_of
 
-from ..expected import Accepted, Expected
+from ...oracle.expected import Accepted, Expected
 from .scene import Cause, Inapplicable, Scene, only_if
 
 

@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .judge import Symptom
-from .reports.model import Result
-from .reports.summary import smallest_first
+from ..reports.model import Result
+from ..reports.summary import smallest_first
+from ..verdicts.judge import Symptom
 
 _SEVERITY: dict[Symptom, int] = {
     "off-by-one": 1,

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 from msgspec import Struct
 
-from . import files, store
-from .backends.spec import Backend
-from .baseline import Known, Record
-from .errors import RefopsError
-from .judge import Symptom
-from .reports.model import BackendReport
+from .. import files
+from ..backends.spec import Backend
+from ..errors import RefopsError
+from ..goldens import store
+from ..reports.model import BackendReport
+from ..verdicts.judge import Symptom
+from .record import Known, Record
 
 FORMAT = 1
 MAX_BASELINE_BYTES = 64 * 2**20
@@ -180,4 +181,4 @@ def _file(name: str, baseline: Path) -> Path | None:
     """That an entry names, from here or from a folder that holds the baseline."""
     # Unlike Path.is_file, isfile has an answer for a name that no file can have.
     places = (folder / name for folder in (Path.cwd(), *baseline.resolve().parents))
-    return next((place.resolve() for place in places if os.path.isfile(place)), None)
+    return next((place.resolve() for place in places if os.path.isfile(place)), None)  # noqa: PTH113

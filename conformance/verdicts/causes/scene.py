@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from refops.dtypes import Array, integer_range
 from refops.shapes import as_rows
 
-from ..case import Case
-from ..expected import Accepted, Expected
-from ..ops import OPS
-from ..oracle import quantized
-from ..oracle.expect import expect
-from ..problem import problem_of
-from ..tensor import Tensor
+from ...cases.case import Case
+from ...cases.ops import OPS
+from ...cases.problem import problem_of
+from ...cases.tensor import Tensor
+from ...oracle import quantized
+from ...oracle.expect import expect
+from ...oracle.expected import Accepted, Expected
 
 _DOUBLE_ROUNDING = 0.25  # steps by which TFLite's fixed-point kernels can miss the nearest
 

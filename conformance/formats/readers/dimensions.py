@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from refops.shapes import Shape
 
-from ..errors import RefopsError
-from ..text import one_line
+from ...errors import RefopsError
+from ...text import one_line
 
 DEFAULT_BATCH, DEFAULT_LENGTH = 1, 32
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from refops.dtypes import Array
 
-from .case import Case
-from .expected import Accepted, Expected
+from ..cases.case import Case
+from ..cases.ops import OPS
+from ..cases.tensor import Tensor, name_of
+from ..oracle.expected import Accepted, Expected
+from ..reports.model import Evidence
 from .judge import Outcome, same_bytes
-from .ops import OPS
-from .reports.model import Evidence
-from .tensor import Tensor, name_of
 
 _FEW, MANY = 12, 4096  # values in one line, before the middle is left out
 _SPELLING = set(Case.__struct_fields__) - {"id", "op", "format", "opset", "input", "quant"}

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from .errors import RefopsError
-from .oracle import floats, integers
+from ..errors import RefopsError
+from ..oracle import floats, integers
 
 # TFLite has no schema of types. These are the ones that some kernel or delegate of LiteRT takes.
 _NUMBERS = ("float32", "int32", "int64")

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from ..errors import RefopsError
+from ..text import printable
 from .case import Case
-from .errors import RefopsError
 from .ops import op_named
 from .tensor import dtype_named, name_of
-from .text import printable
 
 
 class Filters(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from refops.dtypes import Array, integer_range
 
-from ..expected import Accepted
+from ...oracle.expected import Accepted
 from .scene import Cause, Scene, only_if
 
 

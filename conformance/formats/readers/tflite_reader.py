@@ -10,9 +10,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from refops.dtypes import Array
 
-from ..case import Case, Quant
-from ..ops import OPS, Op
-from ..tensor import Tensor
+from ...cases.case import Case, Quant
+from ...cases.ops import OPS, Op
+from ...cases.tensor import Tensor
 from .dimensions import Wishes, fixed, lengths_for, notes_on
 from .found import NoCase, Nodes
 from .tflite_graph import TYPES, Graph, Operator, graphs_of

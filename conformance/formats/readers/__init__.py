@@ -1,0 +1,1 @@
+"""From a user's whole model to the cases of its nodes."""

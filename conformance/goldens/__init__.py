@@ -1,0 +1,1 @@
+"""The golden files: reading them, and making them from the corpus."""
