@@ -50,10 +50,13 @@ def node_tests() -> Callable[[], float]:
     ] * 20
 
     def loop() -> None:
+        passed = 0
         for model, inputs, outputs in cases:
             with suppress(Exception):  # a failure has cost its time too
                 for got, wanted in zip(_run(model, inputs), outputs, strict=True):
                     np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-7)
+                passed += 1
+        assert passed > len(cases) / 2
 
     return lambda: _rate(len(cases), loop)
 
@@ -63,10 +66,14 @@ def bare_loop() -> Callable[[], float]:
     entries = store.load(store.PACKAGED, lambda format, _: format == "onnx")
     models = [model_of(entry.case) for entry in entries]
 
+    adapter.probe()
+
     def loop() -> None:
+        ran = 0
         for model, inputs in models:
             with suppress(Exception):
-                adapter.run(model, inputs)
+                ran += bool(adapter.run(model, inputs))
+        assert ran > len(models) / 2
 
     return lambda: _rate(len(models), loop)
 

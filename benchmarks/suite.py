@@ -1,6 +1,6 @@
 """The suite's speed beside its peers, its waiting times, and how both grow. Needs POSIX.
 
-python benchmarks/suite.py [rates] [waits] [growth]
+python benchmarks/suite.py [rates] [waits] [plugin] [growth]
 """
 
 import os
@@ -41,29 +41,24 @@ def typical(*arguments: object) -> Cost:
 
 
 def rates(_: Path) -> Iterator[Row]:
-    """Each round measures both sides. A run of one case gives the start-up to leave out."""
+    """Each round measures both sides. A run of a few cases gives the start-up to leave out."""
     import peers
 
     from refops_conformance.goldens import store
 
     ids = [entry.case.id for entry in store.load(store.PACKAGED, lambda f, _: f == "onnx")]
-    one_case = [
-        "--op",
-        "l1",
-        "-k",
-        next(each for each in ids if each.startswith("reduce_l1/float32")),
-    ]
+    few = ["--op", "split", "--dtype", "bfloat16"]  # so that each worker imports ml_dtypes
     node_tests, bare_loop = peers.node_tests(), peers.bare_loop()
 
     def run(*more: object) -> float:
-        whole, start_up = (refops("run", "-b", "onnxruntime", *a).seconds for a in (more, one_case))
+        whole, start_up = (refops("run", "-b", "onnxruntime", *a).seconds for a in (more, few))
         return len(ids) / (whole - start_up)
 
     def compare() -> float:
-        many, few = (
+        many, some = (
             refops("compare", "-b", "onnxruntime", "--seed", 1, "--cases", n) for n in (12000, 2000)
         )
-        return 10_000 / (many.seconds - few.seconds)
+        return 10_000 / (many.seconds - some.seconds)
 
     for name, ours, beside, theirs in (
         ("run", run, "ONNX's node tests", node_tests),
@@ -94,6 +89,26 @@ def waits(scratch: Path) -> Iterator[Row]:
     }.items():
         cost = typical(*arguments)
         yield name, f"{cost.seconds:.2f} s", f"{cost.megabytes:.0f} MB"
+
+
+def plugin(scratch: Path) -> Iterator[Row]:
+    """The same cases as pytest tests, beside as many tests that do nothing."""
+    from refops_conformance.goldens import store
+
+    count = sum(1 for _ in store.load(store.PACKAGED, lambda format, _: format == "onnx"))
+    tests = {
+        "refops": '@pytest.mark.refops("onnxruntime")\ndef test(refops_case): refops_case.check()',
+        "empty": f'@pytest.mark.parametrize("i", range({count}))\ndef test(i): pass',
+    }
+    seconds = {}
+    for name, code in tests.items():
+        (scratch / f"test_{name}.py").write_text(f"import pytest\n{code}\n")
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "pytest", "-q", f"test_{name}.py"]
+        subprocess.run(command, cwd=scratch, check=True, capture_output=True)
+        seconds[name] = time.perf_counter() - start
+    ratio = seconds["refops"] / seconds["empty"]
+    yield "pytest", f"{seconds['refops']:.1f} s", f"{ratio:.1f}x the time of empty tests"
 
 
 def growth(scratch: Path) -> Iterator[Row]:
@@ -137,7 +152,7 @@ def growth(scratch: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, waits, growth)}
+    parts = {part.__name__: part for part in (rates, waits, plugin, growth)}
     if len(sys.argv) != 2:  # a child's peak memory counts its parent's, so each part starts small
         for name in sys.argv[1:] or parts:
             subprocess.run([sys.executable, __file__, name], check=True)

@@ -50,6 +50,7 @@ class Adapter:
         """The fields of an Outcome."""
         try:
             inputs = [unpack(array) for array in packed]
+            before = [pack(array) for array in inputs]
             outputs = self.call(model, list(inputs), node)
         except NotImplementedError as error:
             return "unsupported", [], str(error)
@@ -65,7 +66,7 @@ class Adapter:
                 [],
                 f"the outputs must be a list of NumPy arrays, but it gave {error}",
             )
-        changed = [pack(array) for array in inputs] != packed
+        changed = [pack(array) for array in inputs] != before
         return "ran", results, "the backend changed its input" if changed else ""
 
 

@@ -42,8 +42,11 @@ def probe(provider: str = CPU, threads: int = 0, **options: Any) -> str:
 
 def run(model: bytes, inputs: list[Array], threads: int = 0, **_: Any) -> Any:
     settings = ort.SessionOptions()
+    settings.enable_cpu_mem_arena = False  # it is slow to set up, and serves one run only
     usual_threads = _THREADS_FOR_LARGE if inputs[0].size >= _LARGE else 1
     settings.intra_op_num_threads = int(threads) or usual_threads
+    if settings.intra_op_num_threads > 1:  # idle threads would take the other workers' cores
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
     with unsupported_if(ONNXRUNTIME):
         session = _provider.session(model, settings)
         feeds = dict(zip((value.name for value in session.get_inputs()), inputs, strict=True))

@@ -10,13 +10,13 @@ from typing import Any, Self, TypeVar
 from ..adapters._arrays import pack, unpack
 from ..cases.case import Case
 from ..cases.problem import Unsolvable, problem_of
-from ..formats import model_of
+from ..formats import model_without_data
 from ..verdicts.judge import Outcome
 from . import DEFAULT_TIMEOUT
 from .spec import Backend
 from .worker import Description, Lost, Reply, Worker
 
-_BATCH = 48
+_BATCH = 96
 
 T = TypeVar("T")
 
@@ -133,10 +133,10 @@ class Pool:
 
     def request(self, case: Case) -> Any:
         if self.description.kind == "kernel":
-            return b"", [pack(case.input.array())], node_of(case)
-        content, inputs = model_of(case)
+            return b"", [case.input.packed()], node_of(case)
+        content, arguments = model_without_data(case)
         node = node_of(case) if self.description.wants_node else None
-        return content, [pack(array) for array in inputs], node
+        return content, [case.input.packed(), *map(pack, arguments)], node
 
     def _start(self) -> Worker:
         worker = Worker(self.backend, self.timeout)

@@ -11,6 +11,10 @@ from msgspec import Struct
 from refops.dtypes import Array, as_dtype, float_format, kind_of
 from refops.shapes import Shape
 
+from ..adapters._arrays import Packed, filled, pack, pack_recipe
+
+_LONG = 1024  # elements
+
 
 class Tensor(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     dtype: str
@@ -49,12 +53,19 @@ class Tensor(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             return np.empty(self.shape, dtype_named(self.dtype))
         if self.raw:
             return np.frombuffer(self.raw, dtype_named(self.dtype)).reshape(self.shape)
-        flat = from_text(self.values, self.dtype)
-        if flat.size != self.size:
-            flat = np.tile(flat, -(-self.size // flat.size))[: self.size]
-        for index, text in self.marks:
-            flat[index] = from_text(text, self.dtype)[0]
-        return flat.reshape(self.shape)
+        return filled(*self._recipe())
+
+    def packed(self) -> Packed:
+        """For a worker."""
+        return (
+            pack_recipe(*self._recipe())
+            if self.values and self.size > _LONG
+            else pack(self.array())
+        )
+
+    def _recipe(self) -> tuple[Array, Shape, dict[int, Array]]:
+        marks = {index: from_text(text, self.dtype) for index, text in self.marks}
+        return from_text(self.values, self.dtype), self.shape, marks
 
 
 @cache

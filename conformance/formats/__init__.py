@@ -18,9 +18,12 @@ class Model(NamedTuple):
 
 
 def model_of(case: Case) -> Model:
-    blank = replace(case, id="", input=Tensor(case.input.dtype, case.input.shape))
-    content, arguments = _written(blank)
+    content, arguments = model_without_data(case)
     return Model(content, [case.input.array(), *arguments])
+
+
+def model_without_data(case: Case) -> Model:
+    return _written(replace(case, id="", input=Tensor(case.input.dtype, case.input.shape)))
 
 
 @lru_cache(maxsize=2**14)  # several backends, and cases that differ only in data, share a model
