@@ -87,9 +87,12 @@ def _run_backend(plan: Plan, gate: Gate, progress: Progress) -> BackendReport:
     pool, entries = gate.pool, gate.entries[share]
     advance, fingerprinter = progress.task(pool.backend.name, len(entries)), Fingerprinter()
     suspects: dict[int, Trial] = {}
+    demanded: set[int] = set()
 
     def finish(index: int, outcome: Outcome) -> Result:
         trial = Trial.of(entries[index].case, entries[index].expected(plan.arithmetic), outcome)
+        if trial.expected.why.endswith("was demanded"):
+            demanded.add(index)
         if gate.suspects(trial):
             suspects[index] = trial
         else:
@@ -115,10 +118,10 @@ def _run_backend(plan: Plan, gate: Gate, progress: Progress) -> BackendReport:
     report.notices = [*map(printable, gate.notices), *_hints(report)]
     if stalled:
         report.notices.append(f"{stalled[0]} timed out once, and not again; raise --timeout")
-    if plan.arithmetic and not any(
-        plan.arithmetic in f.matches + f.ruled_out for f in report.fingerprints
-    ):
-        report.notices.append(f"the arithmetic {plan.arithmetic} may model none of these cases")
+    if plan.arithmetic:
+        report.notices.append(
+            f"the arithmetic {plan.arithmetic} was demanded in {len(demanded)} cases"
+        )
     return report
 
 

@@ -33,6 +33,8 @@ def write(target: Path, cases: Iterable[Exported], origin: manifest.Origin) -> N
         manifest.write(stage, origin, [_write_case(stage, each) for each in cases])
         for path in sorted(stage.iterdir(), key=Path.is_file):
             path.rename(target / path.name)
+    except OSError as error:
+        raise RefopsError(f"cannot write the export in {target}: {error.strerror}") from error
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 

@@ -99,6 +99,13 @@ def test_an_arithmetic_can_be_demanded(arithmetic, status):
     )
 
 
+def test_an_arithmetic_that_models_no_selected_case_is_pointed_out():
+    finished = refops(
+        "run", "-b", "litert", "--op", "mean", "-k", "qint8/2x", "--arithmetic", "onert"
+    )
+    assert "was demanded in 0 cases" in finished.out
+
+
 def test_another_version_than_the_baselines_is_pointed_out(tmp_path):
     wrapper = write(
         tmp_path / "python.py",
