@@ -57,7 +57,7 @@ def test_nodes_get_names_of_their_own(read):
     model = onnx_model("""g (float[2] x) => (float[1] d) {
         [same] a = ReduceSum(x) [same] b = ReduceMax(a) c = ReduceMin(b) d = ReduceL1(c) }""")
     model.graph.node[3].name = "red\x1b[31m\nline"
-    assert list(read(model).cases) == ["same", "same~2", "c", "red?[31m line"]
+    assert list(read(model).cases) == ["same", "same~2", "c", "red\\x1b[31m line"]
 
 
 def test_nodes_need_not_be_in_order(read):
