@@ -23,7 +23,7 @@ class Nodes:
     _uses: Counter[str] = field(default_factory=Counter, compare=False)
 
     def add(self, name: str, read: Callable[[], Case]) -> str:
-        """Returns the name that the node has from now on: one_line, and its own."""
+        """Returns the name that the node has from now on: printable, and its own."""
         unique = name = one_line(name)[:_LONGEST_NAME]
         while unique in self.cases or unique in self.skipped:
             self._uses[name] += 1
