@@ -30,7 +30,6 @@ def available_cores() -> int:
 class Pool:
     def __init__(self, backend: Backend, jobs: int = 1, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.backend, self.jobs, self.timeout = backend, jobs, timeout
-        self.printed = ""  # by the backend, during the last `run`
         self._workers: set[Worker] = set()
         self._stopped = False
         self._description: Description | None = None
@@ -57,18 +56,15 @@ class Pool:
         return self._description
 
     def takes(self, case: Case, valid: bool) -> bool:
-        if (
-            self.description.kind == "kernel"
-        ):  # it has no model to refuse, and rounds as a kernel does
+        if self.description.kind == "kernel":
+            # It has no model to refuse, and rounds as a kernel does.
             return valid and not (case.quant and case.format == "onnx")
         return case.format in self.description.formats
 
     def run(self, case: Case, fresh: bool = False) -> Outcome:
         """One case. With `fresh`, in a process that has run nothing else."""
         with self.lane(fresh) as lane:
-            outcome = lane.run(case)
-            self.printed = lane.worker.printed() if lane.worker else ""
-        return outcome
+            return lane.run(case)
 
     def map(self, cases: Sequence[Case], finish: Callable[[int, Outcome], T]) -> list[T]:
         """Calls `finish` with each case's index and outcome, and returns its results in order."""

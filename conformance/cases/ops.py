@@ -37,6 +37,11 @@ class Op(NamedTuple):
     float_bound: Callable[[floats.Terms], floats.Bound] | None = None
     integer_bound: Callable[[integers.Terms], integers.Bound] | None = None
 
+    @property
+    def copies(self) -> bool:
+        """Whether it only moves elements, so that its outputs must keep their bytes."""
+        return self.family in ("split", "squeeze")
+
     def function(self, quantized: bool) -> str:
         """The library's."""
         return self.name.replace("reduce", "quantized") if quantized else self.name

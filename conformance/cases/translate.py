@@ -26,7 +26,7 @@ def translate(case: Case, format: Format) -> Case | None:
     quant = case.quant if op.family == "reduce" else None
     if case.last or case.per_channel or not (quant or case.input.dtype in dtypes_in(format, op)):
         return None
-    if op.family in ("split", "squeeze") and len(set(case.quant or ())) > 1:
+    if op.copies and len(set(case.quant or ())) > 1:
         return None  # without its quantization, it would be a plain copy
     fields: dict[str, Any]
     if op.family == "reduce":

@@ -23,6 +23,7 @@ def export(
 
     from ..export import c_header, cases, folders, manifest
     from ..goldens import store
+    from ..reports import summary
 
     golden = golden or store.default_directory()
     entries = cases.select(golden, filters)
@@ -39,4 +40,4 @@ def export(
     else:
         folders.write(directory, exported, origin)
         place = f"{directory}, as listed in {manifest.NAME}"
-    click.echo(f"Wrote {len(entries)} case{'s' * (len(entries) != 1)} to {place}")
+    click.echo(f"Wrote {summary.cases(len(entries))} to {place}")

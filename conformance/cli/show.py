@@ -36,16 +36,17 @@ def show(
     expected, failed = entry.expected(arithmetic), False
     click.echo(describe.aligned(describe.in_full(entry.case, expected)))
     for backend in resolve(specs, settings) if specs else []:
-        with Pool(backend, timeout=timeout) as pool:
+        with Pool(backend, timeout=timeout) as pool, pool.lane() as lane:
             if not pool.takes(entry.case, entry.valid):
                 raise RefopsError(f"{backend.name} does not take this {entry.case.format} case")
-            trial = Trial.of(entry.case, expected, pool.run(entry.case))
+            trial = Trial.of(entry.case, expected, lane.run(entry.case))
+            printed = lane.worker.printed() if lane.worker else ""
         verdict, _, detail = trial.judgement
         rows = [
             ("backend", f"{backend.name} ({pool.description.version})"),
             ("got", describe.got(trial.outcome, describe.MANY)),
             ("verdict", f"{verdict}: {detail}" if detail else verdict),
-            ("printed", pool.printed),
+            ("printed", printed),
         ]
         click.echo(f"\n{describe.aligned(rows)}")
         failed |= trial.failing

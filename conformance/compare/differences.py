@@ -9,6 +9,7 @@ from refops.dtypes import Array, kind_of
 
 from ..cases.ops import OPS
 from ..verdicts import describe
+from ..verdicts.diagnosis import subject_of
 from ..verdicts.judge import same_bytes
 from ..verdicts.trial import Trial
 from .model import Difference
@@ -31,8 +32,7 @@ class Differences:
         if first.failing == second.failing and _agree(first, second):
             return
         case = first.case
-        dtype = "quantized " * bool(case.quant) + case.input.dtype
-        key = _WRONG[first.failing + 2 * second.failing], case.op, dtype
+        key = _WRONG[first.failing + 2 * second.failing], *subject_of(first)
         self._counts[key] += 1
         if key not in self._smallest or case.input.size < self._smallest[key][0].case.input.size:
             self._smallest[key] = first, second

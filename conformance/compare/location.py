@@ -41,7 +41,7 @@ def locate(failures: Sequence[Trial]) -> str:
 
 
 def _masks(trial: Trial) -> Iterator[Array]:
-    if trial.judgement.symptom in ("off-by-one", "wrong-value"):
+    if trial.judgement.wrong_values:
         for accepted, got in zip(trial.expected.outputs, trial.outcome.outputs, strict=True):
             if (got.dtype, got.shape) == (accepted.value.dtype, accepted.value.shape):
                 yield np.atleast_1d(wrong_elements(trial.case, accepted, got))

@@ -57,7 +57,7 @@ def write(folder: Path, trial: Trial, pool: Pool, summary: str) -> None:
         inputs=len(inputs),
         outputs=len(trial.expected.outputs),
         outside_numpy=outside_numpy,
-        same_bytes=OPS[case.op].family in ("split", "squeeze") and case.input.dtype != "string",
+        same_bytes=OPS[case.op].copies and case.input.dtype != "string",
     )
     files.write(folder / "reproduce.py", script)
     rows = [("backend", f"{backend.name} ({pool.description.version})"), ("fault", summary)]

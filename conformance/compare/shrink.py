@@ -62,10 +62,7 @@ def is_trivial(case: Case) -> bool:
 def _failing_row(trial: Trial) -> Iterator[Case]:
     """The inputs of the first wrong output alone."""
     case = trial.case
-    if trial.judgement.symptom in ("off-by-one", "wrong-value") and OPS[case.op].family in (
-        "reduce",
-        "arg",
-    ):
+    if trial.judgement.wrong_values and not OPS[case.op].copies:
         x, axes = case.input.array(), problem_of(case).axes
         wrong = wrong_elements(case, trial.expected.outputs[0], trial.outcome.outputs[0])
         place = np.unravel_index(wrong.argmax(), reduction(x.shape, axes, keepdims=True).shape)
@@ -88,7 +85,7 @@ def _candidates(case: Case) -> Iterator[Case]:
             yield _without_axis(case, x, axis)
     yield from _plainer_spellings(case)
     yield from _plainer_quantization(case, x)
-    if kind_of(x.dtype) != "other" and x.size and OPS[case.op].family not in ("split", "squeeze"):
+    if kind_of(x.dtype) != "other" and x.size and not OPS[case.op].copies:
         for values in _plainer_values(case, x.ravel()):
             yield replace(case, input=Tensor.of(values.reshape(x.shape)))
 

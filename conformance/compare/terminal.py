@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..reports import terminal
-from ..reports.summary import count
+from ..reports.summary import cases, count
 from ..text import one_line
 from ..verdicts import describe
 from .model import Comparison, Difference
@@ -26,9 +26,7 @@ def show(comparison: Comparison) -> None:
         out.print(one_line(note))
     _show_differences(out, comparison)
     for number, finding in enumerate(comparison.findings, start=1):
-        heading = (
-            f"\n{number}. {finding.backend}: {finding.cause} ({terminal.cases(finding.cases)})"
-        )
+        heading = f"\n{number}. {finding.backend}: {finding.cause} ({cases(finding.cases)})"
         out.print(heading, style="bold red")
         rows = [*finding.lines, ("errors", finding.where), ("reproducer", finding.reproducer)]
         out.print(indent(describe.aligned(rows), "   "))
@@ -65,7 +63,7 @@ def _show_differences(out: Console, comparison: Comparison) -> None:
     for difference in comparison.differences:
         legal += difference.wrong == "neither"
         out.print(
-            f"{difference.op} of {difference.dtype} differs in {terminal.cases(difference.cases)}: "
+            f"{difference.op} of {difference.dtype} differs in {cases(difference.cases)}: "
             + _blame(comparison, difference),
             style=None if difference.wrong == "neither" else "bold red",
         )

@@ -24,7 +24,7 @@ class Exported(NamedTuple):
 
     @property
     def same_bytes(self) -> bool:
-        return OPS[self.case.op].family in ("split", "squeeze")
+        return OPS[self.case.op].copies
 
     @property
     def ordinary(self) -> bool:

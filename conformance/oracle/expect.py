@@ -78,7 +78,7 @@ def _of_values(case: Case, problem: Problem, x: Array) -> Expected:
         reducer, rounding_is_open = getattr(refops, op.name), case.format == "onnx"
         return integers.expect(reducer, op.integer_bound, x, problem.axes, rounding_is_open)
     outputs = [Accepted.exactly(value) for value in problem.solve(x)]
-    if op.family in ("split", "squeeze"):
+    if op.copies:
         return Expected(outputs, "the bytes are copied")
     if kind == "float" and (caveat := next(_comparison_caveats(x), None)):
         return Expected(outputs, caveat, advisory=True)

@@ -108,7 +108,7 @@ def _tflite_doubts(case: Case) -> Iterator[str]:
         yield "TFLite defines per-channel quantization only for weights"
     if case.quant and dtype == "int16" and any(quant.zero_point for quant in case.quant):
         yield "TFLite's int16 quantization has no zero point"
-    if op.family in ("split", "squeeze") and _requantizes(case):
+    if op.copies and _requantizes(case):
         yield f"TFLite does not say whether {op.tflite} requantizes"
 
 

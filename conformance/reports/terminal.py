@@ -12,8 +12,7 @@ from rich.text import Text
 from ..text import printable
 from .changes import Upgrade, between_releases
 from .model import BackendReport, Report
-from .summary import Group, Standing, arithmetics, by_cause, count, totals
-from .summary import cases as cases
+from .summary import Group, Standing, arithmetics, by_cause, cases, count, totals
 
 _MARKS: dict[Standing, tuple[str, str]] = {
     "passed": ("", "green"),

@@ -25,7 +25,7 @@ def subject_of(trial: Trial) -> tuple[str, str]:
 def failure_kind(trial: Trial) -> tuple[str, str, str]:
     """Failures of one kind probably share a cause."""
     (op, dtype), symptom = subject_of(trial), trial.judgement.symptom
-    if symptom in ("off-by-one", "wrong-value"):
+    if trial.judgement.wrong_values:
         return op, "value", dtype
     if symptom == "accepted":
         return op, symptom, f"accepts an invalid model: {_without_numbers(trial.expected.why)}"

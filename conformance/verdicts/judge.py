@@ -32,6 +32,11 @@ class Judgement(NamedTuple):
     symptom: Symptom | None = None
     detail: str = ""
 
+    @property
+    def wrong_values(self) -> bool:
+        """A failure in the elements, and not in the outputs' form or in the running."""
+        return self.symptom in ("off-by-one", "wrong-value")
+
 
 def judge(case: Case, expected: Expected, outcome: Outcome) -> Judgement:
     if outcome.kind == "unsupported":
@@ -84,7 +89,7 @@ def wrong_elements(case: Case, accepted: Accepted, got: Array) -> Array:
     value, lo, hi = accepted
     if got.dtype == object:
         return np.asarray(got != value)
-    if OPS[case.op].family in ("split", "squeeze"):
+    if OPS[case.op].copies:
         return np.asarray(got.view(f"V{got.itemsize}") != value.view(f"V{got.itemsize}"))
     with np.errstate(invalid="ignore"):
         inside = (lo <= got) & (got <= hi)

@@ -9,6 +9,7 @@ import numpy as np
 
 from refops.dtypes import Array, float_format, integer_range, kind_of
 
+from ...cases.ops import OPS
 from ...oracle.expected import Accepted, Expected
 from .scene import Cause, Inapplicable, Scene, only_if
 
@@ -77,7 +78,7 @@ def _is_short(scene: Scene, narrow: str) -> bool:
 def _narrow_integers(scene: Scene) -> Accepted:
     only_if(scene.x.dtype.name in ("int64", "uint64"))
     narrow = scene.x.dtype.name.replace("64", "32")
-    if scene.family in ("split", "squeeze"):
+    if OPS[scene.case.op].copies:
         return Accepted.exactly(scene.right.value.astype(narrow).astype(scene.x.dtype))
     value = scene.given(scene.rows.astype(narrow)).value
     return Accepted.exactly(value.astype(scene.right.value.dtype))
