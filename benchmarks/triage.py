@@ -21,11 +21,12 @@ from rich.table import Table
 from refops_conformance.backends.config import Settings
 from refops_conformance.backends.spec import Backend, resolve
 from refops_conformance.commands.gate import selection_for
-from refops_conformance.commands.judging import PASSES_KEPT, is_plain_pass
+from refops_conformance.commands.judging import PASSES_KEPT
 from refops_conformance.diagnosis import grouping
 from refops_conformance.jobs import Jobs
 from refops_conformance.judging.baselines import store as baselines
 from refops_conformance.judging.examiner import Criteria, Examiner
+from refops_conformance.judging.job import is_plain_pass
 from refops_conformance.judging.results import result_of
 from refops_conformance.judging.session import Session
 from refops_conformance.model.case import Entry

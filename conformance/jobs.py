@@ -1,14 +1,17 @@
 """Processes that share out work, one for each core. A single job runs in this process."""
 
+import atexit
 import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar
 
@@ -20,9 +23,18 @@ R = TypeVar("R")
 _REPORT_EVERY = 0.25  # After this many seconds, a job sends what a task has yielded so far.
 
 
-def collect_garbage_rarely() -> None:
-    """Cases and results live long and hold no cycles, yet collecting took a fifth of a run."""
-    gc.set_threshold(200_000)
+def favour_throughput() -> None:
+    """Set up a process of refops's own. Its workers inherit all but the collector's settings."""
+    # Cases and results live long and hold no cycles, so collecting is mostly wasted.
+    gc.set_threshold(5_000_000)
+    atexit.register(gc.freeze)  # Or Python would search them all for cycles as it ends.
+    # Importing NumPy starts OpenBLAS's threads, which would spin on other jobs' cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if sys.platform == "linux":
+        # Otherwise each reply wakes a job, which takes the core from a worker in mid-batch.
+        with suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def available_cores() -> int:
@@ -113,7 +125,7 @@ class Jobs:
 def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C means.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    collect_garbage_rarely()
+    favour_throughput()
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     while True:
         try:

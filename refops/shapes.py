@@ -36,6 +36,8 @@ class Partition(NamedTuple):
 
 
 def as_integer(value: object, what: str) -> int:
+    if type(value) is int:
+        return value
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise ValueError(f"{what} must be an integer, not {value!r}")
     return int(value)

@@ -53,9 +53,9 @@ def main() -> None:
 
     Exit status: 0 conforms (known faults aside), 1 does not, 2 could not judge.
     """
-    from ..jobs import collect_garbage_rarely
+    from ..jobs import favour_throughput
 
-    collect_garbage_rarely()
+    favour_throughput()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -21,7 +21,6 @@ class Judging:
         self._results: dict[int, Result] = {}
         self._fingerprints: list[Fingerprint] = []
         self._failures: list[tuple[Result, Trial]] = []
-        self._passes: list[Trial] = []
         self._started = 0  # This many entries have been given so far.
 
     def judge(
@@ -29,15 +28,13 @@ class Judging:
     ) -> Iterator[Judged]:
         stride, first = max(1, len(entries) // PASSES_KEPT), self._started
         self._started += len(entries)
-        for judged in self.session.judge(entries, 1 if keep_all else stride, advance):
+        for judged in self.session.judge(entries, advance, keep_all, stride):
             index, result, trial, found, _ = judged
             if result:
                 self._results[first + index] = result
                 self._fingerprints += [found] if found else []
             if result and trial and is_suspect(judged):
                 self._failures.append((result, trial))
-            elif trial and index % stride == 0 and is_plain_pass(trial):
-                self._passes.append(trial)
             yield judged
 
     def so_far(self, why: str) -> BackendReport:
@@ -58,19 +55,13 @@ class Judging:
         report.results = earlier + [result for _, result in sorted(self._results.items())]
         report.fingerprints = fingerprint.merged([*report.fingerprints, *self._fingerprints])
         self._fingerprints.clear()
-        passes = sorted(self._passes, key=lambda trial: trial.case.id)
+        passes = self.session.sampled_passes() if self._failures else []
         groups = grouping.by_cause([trial for _, trial in self._failures], passes, report.results)
         causes = {trial.case.id: cause for cause, trials in groups.items() for trial in trials}
         for result, _ in self._failures:
             result.cause = causes[result.case]
         report.notices += [hint for hint in _hints(report) if hint not in report.notices]
         return groups
-
-
-def is_plain_pass(trial: Trial) -> bool:
-    return (
-        trial.judgement.verdict == "pass" and trial.expected.is_certain and trial.case.size < 2**12
-    )
 
 
 def _hints(report: BackendReport) -> Iterator[str]:

@@ -75,7 +75,7 @@ def on_backend(
         if entry.format not in description.formats or is_too_much:
             raise RefopsError(f"{backend.name} does not take this {entry.format} case")
         judging = Judging(session)
-        (judged,) = judging.judge([entry])
+        (judged,) = judging.judge([entry], keep_all=True)
         if judged.trial is None:
             raise RefopsError(f"this case is beyond what {backend.precision} can judge")
         (printed,) = session.map(_printed, [None])

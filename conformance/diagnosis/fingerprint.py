@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Fingerprinter:
             return found
         ruled_out = self._ruled_out[_kernel_of(found)]
         for name in set(refops.ARITHMETICS) - ruled_out:
-            if (predicted := prediction(name, case)) is not None:
+            if (predicted := _remembered_prediction(name, case)) is not None:
                 (found.matches if np.array_equal(predicted, got) else found.ruled_out).append(name)
         ruled_out.update(found.ruled_out)
         return found
@@ -75,6 +76,9 @@ def prediction(arithmetic: str, case: Case) -> Array | None:
         if not summable(centred * float(np.float32(scale)), float_format("float32")).all():
             return None
     return computed_by(arithmetic, case)
+
+
+_remembered_prediction = lru_cache(maxsize=2**15)(prediction)  # Backends share their cases.
 
 
 def _joined(parts: list[Fingerprint]) -> Fingerprint:

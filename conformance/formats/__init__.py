@@ -50,6 +50,11 @@ def rules(format: Format) -> Rules:
 
 def operator_names(case: Case) -> tuple[str, ...]:
     """Return the format's names in graph order, without quantizers."""
+    return _operator_names(case.without_data)
+
+
+@lru_cache(maxsize=2**15)  # Each backend, its adapter and its report ask for them.
+def _operator_names(case: Case) -> tuple[str, ...]:
     name = rules(case.format).operator_name
     return tuple(name(each.node) or each.node.op for each in case.operations)
 

@@ -30,9 +30,19 @@ def observe_nothing(trial: Trial) -> None:
 class Judged(NamedTuple):
     place: int  # It is the index of the entry, among those that were given together.
     result: Result | None  # It is None if the declared precision cannot judge the case.
-    trial: Trial | None = None  # Failures that no baseline explains have it, and some others.
+    trial: Trial | None = None  # Failures that no baseline explains have it, and others on request.
     fingerprint: Fingerprint | None = None
     was_first: bool = False  # Its worker had run nothing before.
+
+
+class Task(NamedTuple):
+    start: int  # It is the place of the first entry.
+    entries: Sequence[Entry]
+    keep_all: bool  # Every result comes with its trial.
+    sample_every: int | None
+
+    def samples(self, place: int) -> bool:
+        return self.sample_every is not None and place % self.sample_every == 0
 
 
 class GivenUp(NamedTuple):
@@ -46,6 +56,7 @@ class Job:
         self.examiner, self.known, self.observe = Examiner(backend, criteria), known, observe
         self.runner = self.examiner.runner
         self.canaries: Sequence[Entry] = ()
+        self._passes: list[Trial] = []
         self._streak, self._streak_began = 0, time.monotonic()
 
     def start(self, _: None) -> Iterator[None]:
@@ -64,19 +75,19 @@ class Job:
         self.canaries = canaries
         yield
 
-    def judge(self, task: tuple[int, Sequence[Entry], int]) -> Iterator[Judged | GivenUp]:
-        """The task has the first index, the entries, and how far apart the kept trials are."""
-        first, entries, keep_every = task
+    def judge(self, task: Task) -> Iterator[Judged | GivenUp]:
         self.runner.start()  # It loads its runtime while the first models are built.
         self._streak_began = self._streak_began if self._streak else time.monotonic()
-        pending = dict(enumerate(entries, start=first))
+        pending = dict(enumerate(task.entries, task.start))
         while pending:
             order = list(pending)
             with closing(self.examiner.trials(list(pending.values()))) as trials:
                 for position, trial in trials:
                     index = order[position]
                     del pending[index]
-                    judged = self._judged(index, trial, keep=index % keep_every == 0)
+                    judged = self._judged(index, trial, task.keep_all)
+                    if trial and task.samples(index) and is_plain_pass(trial):
+                        self._passes.append(trial)
                     yield judged
                     if self._is_on_a_losing_streak(judged):
                         break
@@ -85,6 +96,9 @@ class Job:
             if reason := self._why_hopeless():
                 yield GivenUp(reason)
                 return
+
+    def sampled_passes(self, _: None) -> Iterator[Trial]:
+        yield from self._passes
 
     def confirm_together(self, task: tuple[Sequence[Judged], float]) -> Iterator[Judged]:
         """Run suspects again in one fresh worker, for some seconds or until one does not fail."""
@@ -156,6 +170,12 @@ class Job:
                 )
         self._streak_began = time.monotonic()
         return ""
+
+
+def is_plain_pass(trial: Trial) -> bool:
+    return (
+        trial.judgement.verdict == "pass" and trial.expected.is_certain and trial.case.size < 2**12
+    )
 
 
 def is_suspect(judged: Judged) -> bool:

@@ -13,6 +13,7 @@ from ..backends.worker import Description
 from ..errors import RefopsError
 from ..jobs import Jobs
 from ..model.case import Entry
+from ..model.outcome import Trial
 from ..model.report import BackendReport, Result
 from ..oracle.validity import valid_sibling
 from ..progress import Advance, ignore
@@ -20,7 +21,7 @@ from ..text import printable
 from . import job
 from .baselines.store import Baseline
 from .examiner import Criteria, Examiner, without_sibling
-from .job import GivenUp, Job, Judged, Observer, is_suspect
+from .job import GivenUp, Job, Judged, Observer, Task, is_suspect
 from .results import result_of
 
 T = TypeVar("T")
@@ -102,15 +103,19 @@ class Session:
             self._jobs.each(job.call, (self._number, Job.expect_cases_like, canaries))
 
     def judge(
-        self, entries: Sequence[Entry], keep_every: int = 10**9, advance: Advance = ignore
+        self,
+        entries: Sequence[Entry],
+        advance: Advance = ignore,
+        keep_all: bool = False,
+        sample_every: int | None = None,
     ) -> Iterator[Judged]:
         """Yield a result for each entry, in no fixed order, unless the backend is given up.
 
         Failures that no baseline explains come last, once they are confirmed. They have their
-        trials, as do the entries whose index is a multiple of `keep_every`.
+        trials, as do all under `keep_all`. `sample_every` is for `sampled_passes`.
         """
         began, held = time.monotonic(), self._held
-        for judged in self._first_results(entries, keep_every):
+        for judged in self._first_results(entries, keep_all, sample_every):
             if is_suspect(judged) or self._waits_for_sibling(judged):
                 held[judged.place] = judged
             else:
@@ -125,6 +130,11 @@ class Session:
     def unconfirmed(self) -> list[Result]:
         """Return the failures that `judge` has met, but not yet confirmed and yielded."""
         return [each.result for each in self._held.values() if each.result and is_suspect(each)]
+
+    def sampled_passes(self) -> list[Trial]:
+        """Fetch these from the jobs, where they wait because only a failure needs them."""
+        passes = self._jobs.each(job.call, (self._number, Job.sampled_passes, None))
+        return sorted(passes, key=lambda trial: trial.case.id)
 
     def map(self, function: Callable[[Examiner, T], R], items: Sequence[T]) -> list[R]:
         """Call `function` on each item in some job, which has a worker for further runs."""
@@ -145,12 +155,14 @@ class Session:
         report.unstable = sorted({*report.unstable, *cases})
         report.unstable_is_known = 0 < len(report.unstable) <= report.unstable_limit
 
-    def _first_results(self, entries: Sequence[Entry], keep_every: int) -> Iterator[Judged]:
+    def _first_results(
+        self, entries: Sequence[Entry], keep_all: bool, sample_every: int | None
+    ) -> Iterator[Judged]:
         size = max(1, min(_BATCH, len(entries) // (8 * self._jobs.count)))
         if self.backend.is_recording:
-            keep_every = 1  # An invalid case may have to wait for its siblings.
+            keep_all = True  # An invalid case may have to wait for its siblings.
         starts = range(0, len(entries), size)
-        tasks = [(start, entries[start : start + size], keep_every) for start in starts]
+        tasks = [Task(i, entries[i : i + size], keep_all, sample_every) for i in starts]
         for item in self._spread(Job.judge, tasks, lambda: not self.report.incomplete):
             if isinstance(item, GivenUp):
                 self.report.incomplete = self.report.incomplete or item.reason

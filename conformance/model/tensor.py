@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
@@ -85,19 +85,20 @@ class Tensor(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             return np.empty(self.shape, dtype_named(self.dtype))
         if self.raw:
             return np.frombuffer(self.raw, dtype_named(self.dtype)).reshape(self.shape)
-        flat, places, marks = self.recipe()
-        if flat.size != size:
-            flat = np.tile(flat, -(-size // flat.size))[:size]
-        flat[places] = marks
+        pattern, places, marks = self.recipe()
+        repeats = -(-size // pattern.size)
+        flat = (np.tile(pattern, repeats) if repeats > 1 else pattern.copy())[:size]
+        if places:
+            flat[places] = marks
         return flat.reshape(self.shape)
 
     def recipe(self) -> tuple[Array, list[int], Array]:
         """Return the pattern, the flat indices of the marks, and their values."""
-        pattern = from_text(self.values, self.dtype)
+        pattern = _parsed(self.values, self.dtype)
         if not self.marks:
             return pattern, [], pattern[:0]
         places, texts = zip(*self.marks, strict=True)
-        return pattern, list(places), from_text(" ".join(texts), self.dtype)
+        return pattern, list(places), _parsed(" ".join(texts), self.dtype)
 
 
 @cache
@@ -120,6 +121,13 @@ def from_text(text: str, dtype: str) -> Array:
     _, parse, carrier = _notation(dtype)
     words = text.split(" ") if text or dtype == "string" else []
     return np.array(list(map(parse, words)), carrier).astype(dtype_named(dtype), copy=False)
+
+
+@lru_cache(maxsize=2**14)  # Cases share their data, which each backend and the oracle read.
+def _parsed(text: str, dtype: str) -> Array:
+    values = from_text(text, dtype)
+    values.flags.writeable = False
+    return values
 
 
 def _escape_spaces(text: str) -> str:

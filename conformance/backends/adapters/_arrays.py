@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 STRAY_BYTE = 0x5A  # fills outputs beforehand, so that one that is never written shows
 
 Packed = tuple[str, tuple[int, ...], Any]
+
+_STAND_INS: dict[np.dtype[Any], str] = {}  # Each holds the bits of the type with this name.
 
 
 def pack(array: Array) -> Packed:
@@ -28,7 +31,7 @@ def pack(array: Array) -> Packed:
         )
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    return _name(array.dtype), array.shape, array.tobytes()
+    return name_of(array.dtype), array.shape, array.tobytes()
 
 
 def pack_recipe(shape: tuple[int, ...], pattern: Array, places: list[int], marks: Array) -> Packed:
@@ -36,31 +39,44 @@ def pack_recipe(shape: tuple[int, ...], pattern: Array, places: list[int], marks
     return "recipe", shape, (pack(pattern), places, pack(marks))
 
 
-def unpack(packed: Packed) -> Array:
-    """The array is new and writable, as runtimes expect."""
+def unpack(packed: Packed, as_bits: bool = False) -> Array:
+    """The array is new and writable, as runtimes expect.
+
+    With `as_bits`, a type that NumPy lacks gets a stand-in, so that ml_dtypes is not needed.
+    """
     name, shape, content = packed
     if name == "recipe":
         pattern, places, marks = content
-        flat, size = unpack(pattern), math.prod(shape)
+        flat, size = unpack(pattern, as_bits), math.prod(shape)
         flat = np.tile(flat, -(-size // flat.size))[:size]
-        flat[places] = unpack(marks)
+        flat[places] = unpack(marks, as_bits)
         return flat.reshape(shape)
     if name == "string":
         return np.array(content, object).reshape(shape)
-    return np.frombuffer(content, _dtype(name)).reshape(shape).copy()
+    return np.frombuffer(content, dtype_named(name, as_bits)).reshape(shape).copy()
 
 
 @cache
-def _name(dtype: np.dtype[Any]) -> str:
-    if dtype.kind not in "biufc" and dtype.type.__module__.partition(".")[0] != "ml_dtypes":
+def numpy_lacks(dtype: np.dtype[Any]) -> bool:
+    return dtype in _STAND_INS or dtype.type.__module__.partition(".")[0] == "ml_dtypes"
+
+
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    if dtype.kind not in "biufc" and not numpy_lacks(dtype):
         raise TypeError(f"an array of {dtype}")
-    return dtype.name
+    return _STAND_INS.get(dtype, dtype.name)
 
 
 @cache
-def _dtype(name: str) -> Any:
+def dtype_named(name: str, as_bits: bool = False) -> Any:
     if name in np.sctypeDict:
         return np.dtype(name)
+    if as_bits:
+        bits = int(re.findall(r"\d+", name)[0])
+        stand_in = np.dtype([(name, f"u{math.ceil(bits / 8)}")])
+        _STAND_INS[stand_in] = name
+        return stand_in
     try:
         import ml_dtypes
 

@@ -33,6 +33,7 @@ class Adapter:
     def __init__(self, module: Any, options: dict[str, Any], library: Sequence[str] = ()) -> None:
         self.backend = backend = _recognize(module, library)
         self.options, self.is_built_in = options, getattr(module, "__package__", "") == __package__
+        self.takes_bits = self.is_built_in and getattr(module, "TAKES_BITS", False)
         signature = inspect.signature(backend.run)
         self.extras = [name for name in _EXTRAS if name in signature.parameters]
         try:
@@ -65,7 +66,7 @@ class Adapter:
     ) -> tuple[str, list[Packed], str, bool]:
         """Return the fields of an Outcome. The kind "error" is refops's own trouble."""
         try:
-            arrays = [unpack(array) for array in inputs]
+            arrays = [unpack(array, self.takes_bits) for array in inputs]
             before = [pack(array) for array in arrays]
             outputs = self.call(model, list(arrays), extras, optimized)
         except Exception as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import onnxruntime as ort
 
+from ._arrays import dtype_named, name_of, numpy_lacks
 from ._limits import ONNXRUNTIME, unsupported_if
 from ._options import boolean, thread_count
 from ._provider import CPU, Provider
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from refops.dtypes import Array
 
 FORMAT = "onnx"
+TAKES_BITS = True  # The binding has no use for ml_dtypes, which is slow to import.
 # Only large inputs are divided among threads, and starting a pool costs more than a small case.
 _LARGE, _THREADS_FOR_LARGE = 2**14, 4
 # ONNX's numbers of the whole-byte types that NumPy lacks.
@@ -71,27 +73,29 @@ def _run(model: bytes, inputs: list[Array], threads: int, optimize: bool) -> Any
     with unsupported_if(ONNXRUNTIME):
         session = _provider.session(model, settings)
         feeds = dict(zip((value.name for value in session.get_inputs()), inputs, strict=True))
-        if all(x.dtype.isbuiltin != 2 for x in inputs):
+        if not any(numpy_lacks(x.dtype) for x in inputs):
             return session.run(None, feeds)
         values = {name: _to_value(array) for name, array in feeds.items()}
-        return [_to_array(y) for y in session.run_with_ort_values(None, values)]
+        return [_to_array(y, inputs) for y in session.run_with_ort_values(None, values)]
 
 
 def _to_value(array: Array) -> Any:
-    if array.dtype.isbuiltin != 2:
+    if not numpy_lacks(array.dtype):
         return ort.OrtValue.ortvalue_from_numpy(array)
+    name = name_of(array.dtype)
     convert = getattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)
-    if not convert or array.dtype.name not in _ELEMENT_TYPES:
-        raise NotImplementedError(f"the Python binding takes no {array.dtype} arrays")
-    return convert(array.view(f"u{array.itemsize}"), _ELEMENT_TYPES[array.dtype.name])
+    if not convert or name not in _ELEMENT_TYPES:
+        raise NotImplementedError(f"the Python binding takes no {name} arrays")
+    return convert(array.view(f"u{array.itemsize}"), _ELEMENT_TYPES[name])
 
 
-def _to_array(value: Any) -> Any:
+def _to_array(value: Any, inputs: list[Array]) -> Any:
+    """An output comes as bits if the input of its type did."""
     if value.element_type() not in _TYPE_NAMES:
         return value.numpy()
-    import ml_dtypes  # an environment needs it only for these types
-
-    array = np.empty(value.shape(), getattr(ml_dtypes, _TYPE_NAMES[value.element_type()]))
+    name = _TYPE_NAMES[value.element_type()]
+    given = {name_of(x.dtype): x.dtype for x in inputs if numpy_lacks(x.dtype)}
+    array = np.empty(value.shape(), given[name] if name in given else dtype_named(name))
     if array.size:
         ctypes.memmove(array.ctypes.data, value.data_ptr(), array.nbytes)
     return array

@@ -16,7 +16,7 @@ try:
 except ImportError:
     raise ValueError("it needs the plugin: pip install onnxruntime-ep-webgpu") from None
 
-FORMAT = "onnx"
+FORMAT, TAKES_BITS = onnxruntime.FORMAT, onnxruntime.TAKES_BITS
 run, run_unoptimized = onnxruntime.run, onnxruntime.run_unoptimized
 
 # The plugin then offers a software driver, but only where it finds no GPU.
