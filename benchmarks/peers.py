@@ -74,7 +74,7 @@ def bare_loop() -> Callable[[], float]:
         ran = 0
         for model, inputs, _ in models:
             with suppress(Exception):
-                ran += bool(adapter.run(model, inputs, node={}))
+                ran += bool(adapter.run(model, inputs, traits=()))
         assert ran > len(models) / 2
 
     return lambda: _rate(len(models), loop)

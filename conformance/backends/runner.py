@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Self
 
 from ..errors import RefopsError
@@ -114,13 +114,7 @@ class Runner:
 
 def extras_of(case: Case, wanted: Sequence[str]) -> dict[str, Any]:
     """Return what a backend may ask for besides the model, in built-in types."""
-    extras = {"node": node_of(case)} if "node" in wanted else {}
-    if "signature" in wanted:
-        extras["signature"] = {
-            side: [{"name": name, "dtype": t.dtype, "shape": t.shape} for name, t in types.items()]
-            for side, types in model_without_data(case).signature.items()
-        }
-    return extras
+    return {name: _EXTRAS[name](case) for name in wanted}
 
 
 def node_of(case: Case) -> dict[str, Any]:
@@ -131,7 +125,7 @@ def node_of(case: Case) -> dict[str, Any]:
         "format": case.format,
         "outputs": len(case.outputs),
         "operators": list(operator_names(case)),
-        "traits": list(traits_of(case, case.has_meaning)),
+        "traits": list(_traits_of(case)),
     }
     if case.has_meaning:
         types = (case.types[name] for name in case.outputs)
@@ -141,6 +135,25 @@ def node_of(case: Case) -> dict[str, Any]:
             node["quant"] = tuple(map(tuple, case.call.quant))
             node["clamp"] = case.call.clamp and tuple(min(end, _LARGEST) for end in case.call.clamp)
     return node
+
+
+def _signature_of(case: Case) -> dict[str, Any]:
+    return {
+        side: [{"name": name, "dtype": t.dtype, "shape": t.shape} for name, t in types.items()]
+        for side, types in model_without_data(case).signature.items()
+    }
+
+
+def _traits_of(case: Case) -> tuple[str, ...]:
+    return traits_of(case, case.has_meaning)
+
+
+_EXTRAS: dict[str, Callable[[Case], object]] = {
+    "node": node_of,
+    "signature": _signature_of,
+    "operators": operator_names,
+    "traits": _traits_of,
+}
 
 
 def _packed(tensor: Tensor) -> Packed:

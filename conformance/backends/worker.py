@@ -37,7 +37,7 @@ class Description(NamedTuple):
     version: str
     device: str
     machine: str
-    extras: list[str]  # It wants these of `node` and `signature`.
+    extras: list[str]  # It wants these besides the model, such as `signature`.
     can_skip_optimizer: bool
     functions: list[str]  # A bare kernel has these, and takes the library's arguments, not models.
 

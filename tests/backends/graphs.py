@@ -28,6 +28,7 @@ class Graph(NamedTuple):
         node |= {"operators": self.operators, "outputs": len(self.outputs)}
         signature = {"inputs": declared("x", self.inputs), "outputs": declared("y", self.outputs)}
         offered = {"node": node, "signature": signature}
+        offered |= {name: node[name] for name in ("operators", "traits")}
         wanted = offered.keys() & inspect.signature(function).parameters.keys()
         return function(self.model, self.inputs, **{key: offered[key] for key in wanted}, **options)
 

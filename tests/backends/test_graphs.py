@@ -61,7 +61,7 @@ def test_when_the_optimizer_is_on(monkeypatch, provider, traits, options, optimi
     onnxruntime.probe(provider, **options)
     monkeypatch.setattr(ort, "InferenceSession", open_session)
     with pytest.raises(Opened, match=str(optimized)):
-        onnxruntime.run(b"", [X], {"traits": traits}, **options)
+        onnxruntime.run(b"", [X], traits, **options)
     with pytest.raises(Opened, match="False"):
         onnxruntime.run_unoptimized(b"", [X], **options)
 

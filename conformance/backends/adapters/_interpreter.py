@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,9 +32,9 @@ _REDUCTION = r"SUM|MEAN|REDUCE_\w+"
 _UNDER_TEST = rf"{_REDUCTION}|ARG_M..|SPLIT|SPLIT_V|UNPACK|SQUEEZE|(AVERAGE|MAX)_POOL_2D"
 
 
-def host_failed(node: dict[str, Any]) -> str:
+def host_failed(operators: Sequence[str]) -> str:
     """Matches the failure of one of the model's own nodes. A delegate's are numbered after them."""
-    numbers = "|".join(map(str, range(len(node["operators"]))))
+    numbers = "|".join(map(str, range(len(operators))))
     return rf"Node number ({numbers}) \("
 
 
@@ -56,13 +57,13 @@ class Interpreters:
         self,
         model: bytes,
         inputs: list[Array],
-        node: dict[str, Any],
+        operators: Sequence[str],
         variant: str,
         threads: int = 1,
         **_: Any,
     ) -> list[Array]:
         delegated = variant == "xnnpack" or self.delegates
-        limits = f"{TFLITE_LACKS_OP}|{host_failed(node) if delegated else _NO_KERNEL}"
+        limits = f"{TFLITE_LACKS_OP}|{host_failed(operators) if delegated else _NO_KERNEL}"
         if inputs[0].dtype == np.float16:  # which TFLite's definitions of these ops do not list
             limits += rf"|Node number \d+ \(({_REDUCTION})\)"
         untaken = f"{_NOT_THE_DELEGATE}|{limits}" if self.delegates else limits

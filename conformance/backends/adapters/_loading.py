@@ -25,6 +25,7 @@ from ._onnx_backend import StandardBackend
 
 _LONGEST_MESSAGE = 4000  # characters
 _EXTRAS = ("node", "signature")  # A backend gets each of these if `run` has such a parameter.
+_OWN_EXTRAS = (*_EXTRAS, "operators", "traits")  # These parts of `node` cost less than the whole.
 _OUT_OF_RESOURCES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EMFILE)
 _M_PERTURB = -6
 
@@ -35,7 +36,8 @@ class Adapter:
         self.options, self.is_built_in = options, getattr(module, "__package__", "") == __package__
         self.takes_bits = self.is_built_in and getattr(module, "TAKES_BITS", False)
         signature = inspect.signature(backend.run)
-        self.extras = [name for name in _EXTRAS if name in signature.parameters]
+        offered = _OWN_EXTRAS if self.is_built_in else _EXTRAS
+        self.extras = [name for name in offered if name in signature.parameters]
         try:
             signature.bind(b"", [], **options, **dict.fromkeys(self.extras))
         except TypeError as error:

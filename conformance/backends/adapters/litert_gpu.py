@@ -63,7 +63,7 @@ def run(model: bytes, inputs: list[Array], node: dict[str, Any], variant: str) -
     if _is_software and _channels_split(inputs[0], node) > _MOST_CHANNELS_IN_SOFTWARE:
         raise NotImplementedError("a software driver is too slow to compile so wide a split")
     with (
-        unsupported_if(f"{_LIMITS}|{host_failed(node)}"),
+        unsupported_if(f"{_LIMITS}|{host_failed(node['operators'])}"),
         with_printed_reason(_CHATTER),
         _compiled(model, variant) as compiled,
     ):

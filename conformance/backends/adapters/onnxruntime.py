@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,13 +48,13 @@ def probe(provider: str = CPU, threads: int = 1, optimize: object = True, **opti
 def run(
     model: bytes,
     inputs: list[Array],
-    node: dict[str, Any],
+    traits: Sequence[str],
     threads: int = 0,
     optimize: object = True,
     **_: Any,
 ) -> Any:
     # The host could fold or drop a single node before another provider is asked for it.
-    may_optimize = _provider.name == CPU or "graph" in node["traits"]
+    may_optimize = _provider.name == CPU or "graph" in traits
     return _run(model, inputs, int(threads), may_optimize and boolean("optimize", optimize))
 
 
