@@ -16,7 +16,7 @@ from ..judging.examiner import Criteria, Examiner
 from ..judging.session import Session
 from ..model.case import Entry, Given
 from ..model.report import BackendReport, Result
-from ..oracle.expect import demand, expect
+from ..oracle.expect import demand, expect, expected_of
 from ..sources.catalog import Catalog
 from ..sources.selection import Filters, suits_bare_kernel
 from ..sources.translate import spelled_for
@@ -53,7 +53,7 @@ def find_case(case_id: str, source: "ModelSource | None", catalog: Catalog) -> E
 
 
 def in_full(entry: Entry, criteria: Criteria, precision: str) -> list[tuple[str, str]]:
-    expected = expect(entry.case, precision) if precision else entry.stored() or expect(entry.case)
+    expected = expect(entry.case, precision) if precision else expected_of(entry)
     return describe.in_full(entry.case, demand(criteria.arithmetic, entry.case, expected))
 
 

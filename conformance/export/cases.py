@@ -11,7 +11,7 @@ from ..formats import FORMATS, Model, model_of
 from ..model.case import Case, Entry
 from ..model.expected import Expected
 from ..ops.traits import traits_of
-from ..oracle.expect import demand, expect
+from ..oracle.expect import demand, expected_of
 from ..progress import progress_bars
 from ..sources.budget.order import most_telling
 from ..sources.catalog import Catalog
@@ -27,7 +27,7 @@ class Exported(NamedTuple):
     @classmethod
     def of(cls, entry: Entry, arithmetic: str) -> Self:
         case = entry.case
-        expected = demand(arithmetic, case, entry.stored() or expect(case))
+        expected = demand(arithmetic, case, expected_of(entry))
         return cls(case, expected, model_of(case), node_of(case))
 
     @property
@@ -55,8 +55,8 @@ def left_out(catalog: Catalog, filters: Filters) -> Iterator[str]:
     counts = Counter(catalog.left_out(filters, FORMATS))
     unreadable = filters.beyond_case_files()
     for entry in filters.select(catalog.load(filters, FORMATS)) if catalog.are_own else ():
-        traits = [trait for trait in unreadable if trait in traits_of(entry.case, entry.valid)]
-        counts.update(f"beyond case.txt without --only {trait}" for trait in traits[:1])
+        traits = traits_of(entry.case, entry.valid)
+        counts.update([why for trait, why in unreadable.items() if trait in traits][:1])
     return (f"{number} left out as {why}" for why, number in counts.items())
 
 

@@ -10,12 +10,12 @@ from ..backends import DEFAULT_TIMEOUT
 from ..backends.runner import Runner
 from ..backends.spec import Backend
 from ..formats import operator_names
-from ..model.case import Case, Entry
+from ..model.case import Case, Entry, Given
 from ..model.expected import Expected
 from ..model.outcome import Judgement, Outcome, Trial
 from ..model.tensor import Tensor, dtype_named
 from ..ops.building import changed, named, part, problem_name
-from ..oracle.expect import at_precision, demand, expect, right_tensors
+from ..oracle.expect import at_precision, demand, expected_of, right_tensors
 from ..oracle.validity import valid_sibling
 from .judge import tried
 
@@ -43,14 +43,14 @@ class Examiner:
         self.runner = Runner(backend, criteria.timeout)
         self._sibling_runs: dict[Case, bool] = {}
 
-    def expected(self, case: Case, stored: Expected | None = None) -> Expected | None:
+    def expected(self, entry: Entry) -> Expected | None:
         """Return None for a case that the backend's declared precision cannot judge."""
-        expected = at_precision(case, stored or expect(case), self.backend.precision)
-        return expected and demand(self.criteria.arithmetic, case, expected)
+        expected = at_precision(entry.case, expected_of(entry), self.backend.precision)
+        return expected and demand(self.criteria.arithmetic, entry.case, expected)
 
-    def trial(self, case: Case, stored: Expected | None = None) -> Trial | None:
+    def trial(self, case: Case) -> Trial | None:
         """Run one case. It is None if the case cannot be judged."""
-        expected = self.expected(case, stored)
+        expected = self.expected(Given(case))
         return None if expected is None else self._run(case, expected)
 
     def rerun(self, trial: Trial) -> Trial:
@@ -61,7 +61,7 @@ class Examiner:
         batch: dict[int, tuple[Case, Expected]] = {}
         elements = 0
         for index, entry in enumerate(entries):
-            if (expected := self.expected(entry.case, entry.stored())) is None:
+            if (expected := self.expected(entry)) is None:
                 yield index, None
                 continue
             batch[index], elements = (entry.case, expected), elements + entry.case.size

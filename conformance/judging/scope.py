@@ -9,7 +9,7 @@ from ..errors import RefopsError
 from ..formats import FORMATS
 from ..model.case import Entry
 from ..ops.traits import traits_of
-from ..oracle.expect import demand, expect
+from ..oracle.expect import demand, expected_of
 from ..sources.selection import Filters, suits_bare_kernel, trait_names
 from .session import Session
 
@@ -39,7 +39,7 @@ def in_scope(
             session.report.left_out["more than one call of a bare kernel"] = len(kept) - len(calls)
         kept = calls
     only, skip = trait_names(backend.only), trait_names(backend.skip)
-    unreadable = filters.beyond_case_files() if backend.reads_case_files else ()
+    unreadable = filters.beyond_case_files() if backend.reads_case_files else {}
     if not (only or skip or unreadable):
         return kept
     inside, left_out = [], Counter(session.report.left_out)
@@ -47,7 +47,7 @@ def in_scope(
         traits = traits_of(entry.case, entry.valid)
         reasons = [f"out of its scope: not {trait}" for trait in only if trait not in traits]
         reasons += [f"out of its scope: {trait}" for trait in skip if trait in traits]
-        reasons += [f"beyond case.txt without --only {t}" for t in unreadable if t in traits]
+        reasons += [why for trait, why in unreadable.items() if trait in traits]
         if reasons:
             left_out[reasons[0]] += 1
         else:
@@ -59,9 +59,7 @@ def in_scope(
 def require_arithmetic_applies(arithmetic: str, entries: Iterable[Entry]) -> None:
     def applies(entry: Entry) -> bool:
         case = entry.case
-        return (
-            bool(case.quant) and demand(arithmetic, case, entry.stored() or expect(case)).demanded
-        )
+        return bool(case.quant) and demand(arithmetic, case, expected_of(entry)).demanded
 
     if arithmetic and not any(map(applies, entries)):
         raise RefopsError(f"the arithmetic {arithmetic} applies to none of the selected cases")

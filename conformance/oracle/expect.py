@@ -10,7 +10,7 @@ from refops.dtypes import Array
 from refops.intervals import Accepted, Derived, Estimate, derive, has_interval
 from refops.quantized import POOL_ARITHMETICS, NotModelled
 
-from ..model.case import Case
+from ..model.case import Case, Entry
 from ..model.expected import Expected
 from ..model.node import Ambiguity
 from ..ops.building import changed
@@ -31,6 +31,11 @@ def expect(case: Case, precision: str = "") -> Expected:
     for ambiguity in ambiguities(case):
         expected = _left_open(case, expected, ambiguity, precision)
     return expected
+
+
+def expected_of(entry: Entry) -> Expected:
+    """What the source has stored comes before what the reference gives today."""
+    return entry.stored() or expect(entry.case)
 
 
 def at_precision(case: Case, usual: Expected, precision: str) -> Expected | None:

@@ -38,13 +38,14 @@ class Filters(NamedTuple):
             skip=trait_names(self.skip),
         )
 
-    def beyond_case_files(self) -> list[str]:
-        """Return the traits that a reader of `case.txt` gets only if these filters ask for them."""
+    def beyond_case_files(self) -> dict[str, str]:
+        """Return each trait that a reader of `case.txt` gets only on request, with the reason."""
         asked = {
             "graph": "graph" in self.only or (self.max_nodes or 1) > 1,
             "activation": "activation" in self.only or "pool" in self.only,
         }
-        return [trait for trait, is_asked in asked.items() if not is_asked]
+        unasked = [trait for trait, is_asked in asked.items() if not is_asked]
+        return {trait: f"beyond case.txt without --only {trait}" for trait in unasked}
 
     def wants_file(self, format: str, op: str) -> bool:
         return self.format in (None, format) and (not self.ops or op in self.ops)
