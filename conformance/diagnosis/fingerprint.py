@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from refops.dtypes import Array, float_format
 from refops.intervals.floats import summable
 from refops.shapes import as_rows
 
+from ..caches import remembered
 from ..judging.judge import wrong_elements
 from ..model.case import Case
 from ..model.outcome import Trial
@@ -78,7 +78,7 @@ def prediction(arithmetic: str, case: Case) -> Array | None:
     return computed_by(arithmetic, case)
 
 
-_remembered_prediction = lru_cache(maxsize=2**15)(prediction)  # Backends share their cases.
+_remembered_prediction = remembered(prediction)  # It serves only inputs up to LARGEST_INPUT.
 
 
 def _joined(parts: list[Fingerprint]) -> Fingerprint:

@@ -4,13 +4,14 @@ A format's library takes long to import, and most runs need one, so each is load
 """
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
 from refops.dtypes import Array
 from refops.intervals import Format
 
+from ..caches import remembered
 from ..model.case import Case, Operation
 from ..model.node import Ambiguity, Node
 from ..model.tensor import TensorType
@@ -53,7 +54,7 @@ def operator_names(case: Case) -> tuple[str, ...]:
     return _operator_names(case.without_data)
 
 
-@lru_cache(maxsize=2**15)  # Each backend, its adapter and its report ask for them.
+@remembered
 def _operator_names(case: Case) -> tuple[str, ...]:
     name = rules(case.format).operator_name
     return tuple(name(each.node) or each.node.op for each in case.operations)
@@ -68,7 +69,7 @@ def model_without_data(case: Case) -> Model:
     return _written(case.without_data)
 
 
-@lru_cache(maxsize=2**15)  # Several backends share a format's models.
+@remembered
 def _written(case: Case) -> Model:
     model: Model = import_module(f".{case.format}.writer", __name__).write(case)
     return model

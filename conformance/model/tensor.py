@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from refops.dtypes import Array, as_dtype, float_format, kind_of
 from refops.shapes import Axes, Shape
+
+from ..caches import remembered
 
 
 class TensorType(NamedTuple):
@@ -123,8 +125,9 @@ def from_text(text: str, dtype: str) -> Array:
     return np.array(list(map(parse, words)), carrier).astype(dtype_named(dtype), copy=False)
 
 
-@lru_cache(maxsize=2**14)  # Cases share their data, which each backend and the oracle read.
+@remembered
 def _parsed(text: str, dtype: str) -> Array:
+    """All tensors with this text share the array, so nobody may write to it."""
     values = from_text(text, dtype)
     values.flags.writeable = False
     return values

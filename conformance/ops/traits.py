@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import lru_cache
 
 import numpy as np
 
 from refops.dtypes import kind_of
 
+from ..caches import remembered
 from ..errors import RefopsError
 from ..model.case import Case
 from ..model.node import Quantizer
@@ -45,7 +45,7 @@ def traits_of(case: Case, valid: bool) -> tuple[str, ...]:
     return _traits(case.without_data, valid, any(map(_is_non_finite, case.inputs)))
 
 
-@lru_cache(maxsize=2**15)  # Each backend, its adapter and its report ask for them.
+@remembered
 def _traits(case: Case, valid: bool, is_non_finite: bool) -> tuple[str, ...]:
     found = set(_of_graph(case))
     types = case.types if case.is_graph else {}

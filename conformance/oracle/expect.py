@@ -40,9 +40,10 @@ def expected_of(entry: Entry) -> Expected:
 
 def at_precision(case: Case, usual: Expected, precision: str) -> Expected | None:
     """Return what is expected under a declared precision, or None if that cannot judge the case."""
+    if not (precision and usual.valid):
+        return usual
     is_quantized = any(node.role == "quantizer" for node in case.nodes)
-    is_reached = is_quantized or any(x.dtype == "float32" for x in case.inputs)
-    if not (precision and usual.valid and is_reached):
+    if not (is_quantized or any(x.dtype == "float32" for x in case.inputs)):
         return usual
     narrow = expect(case, precision)
     return None if usual.required and not narrow.required else narrow

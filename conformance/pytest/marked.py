@@ -16,6 +16,7 @@ import refops
 from ..backends import DEFAULT_TIMEOUT
 from ..backends.config import Settings
 from ..backends.spec import Backend, resolve, split_command
+from ..caches import forget_cases
 from ..commands.gate import selection_for
 from ..errors import RefopsError
 from ..jobs import Jobs
@@ -150,6 +151,7 @@ def _cases(marker: Marker, folders: tuple[Path, ...], config: pytest.Config) -> 
     with Session(Jobs(1), backend, criteria, baselines.find(backend, baseline)) as session:
         entries = selection_for(session, Catalog(golden, suites), filters)
     config.add_cleanup(session.close)
+    config.add_cleanup(forget_cases)  # Or pytest's last collections of garbage would take seconds.
     if not any(entry.valid for entry in entries):
         raise RefopsError(session.report.why_idle())
     require_arithmetic_applies(criteria.arithmetic, entries)

@@ -1,7 +1,7 @@
 """One line of a golden file: a case, and what is expected of it."""
 
 import hashlib
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import starmap, zip_longest
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from refops.dtypes import Array
 from refops.intervals import Accepted
 from refops.shapes import Shape
 
+from ...caches import remembered
 from ...errors import RefopsError
 from ...model.case import Case
 from ...model.expected import Expected, Refusal
@@ -138,7 +139,7 @@ class _Decoded:
         return expected._replace(outputs=outputs) if outputs else expected
 
 
-_decoded = lru_cache(maxsize=2**15)(_Decoded)  # Several backends share a format's cases.
+_decoded = remembered(_Decoded)
 
 
 def _case_of_format_1(text: Raw) -> Case:
