@@ -4,12 +4,14 @@ python benchmarks/suite.py [rates] [cores] [waits] [plugin] [growth]
 python benchmarks/suite.py release PYTHON    # PYTHON has another release of refops installed
 """
 
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -112,11 +114,37 @@ def cores(_: Path) -> Iterator[Row]:
     yield "compare, two jobs over one", f"{one:.1f} s and {two:.1f} s", f"{ratio:.2f}x"
 
 
-def release(_: Path, python: str) -> Iterator[Row]:
-    ours, theirs, ratio = side_by_side(
-        lambda: refops("run").seconds, lambda: refops("run", python=python).seconds
-    )
-    yield "the default run", f"{ours:.1f} s", f"{ratio:.2f}x the other release's {theirs:.1f} s"
+def release(scratch: Path, python: str) -> Iterator[Row]:
+    def row(name: str, *arguments: object) -> Row:
+        ours, theirs, ratio = side_by_side(
+            lambda: refops("run", *arguments).seconds, lambda: refops("run", python=python).seconds
+        )
+        return name, f"{ours:.1f} s", f"{ratio:.2f}x the other release's {theirs:.1f} s"
+
+    shared = golden_data_in_common(scratch, python)
+    yield row("the default run")
+    yield row("the cases of both", "--golden", shared)
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        yield row("those on one core", "--golden", shared)
+
+
+def golden_data_in_common(scratch: Path, python: str) -> Path:
+    """Write our golden data for the cases that the other release runs too."""
+    from refops_conformance.sources.golden import store
+
+    report, folder = scratch / "report.json", scratch / "golden"
+    refops("run", "--json", report, python=python)
+    backends = json.loads(report.read_bytes())["backends"]
+    ids = {result["case"] for backend in backends for result in backend["results"]}
+    lines = defaultdict(list)
+    for entry in store.load(store.PACKAGED, lambda *_: True):
+        if entry.case.id in ids:
+            lines[store.file_of(entry.format, entry.case.op)].append(entry.line)
+    for name, own in lines.items():
+        store.write_cases(folder / name, own)
+    store.write_manifest(folder, lines)
+    return folder
 
 
 def waits(scratch: Path) -> Iterator[Row]:

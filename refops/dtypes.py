@@ -45,16 +45,13 @@ def kind_of(dtype: DTypeLike) -> Kind:
 
 @cache
 def _kind_of(dtype: np.dtype[Any]) -> Kind:
-    return kind_named(dtype.name) if dtype.itemsize <= 8 else "other"
-
-
-def kind_named(name: str) -> Kind:
     """Classify by name, since NumPy gives the types of ml_dtypes no kind of their own."""
+    name = dtype.name
     if name == "bool":
         return "bool"
     if name.startswith(("int", "uint")):
         return "int"
-    return "float" if name.startswith(("float", "bfloat")) else "other"
+    return "float" if name.startswith(("float", "bfloat")) and dtype.itemsize <= 8 else "other"
 
 
 def is_numpy_type(dtype: np.dtype[Any]) -> bool:

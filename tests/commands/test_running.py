@@ -57,6 +57,21 @@ def test_the_report_is_the_same_for_any_number_of_jobs(tmp_path):
     assert run(tmp_path, *arguments, "--jobs", 1)[1] == run(tmp_path, *arguments, "--jobs", 3)[1]
 
 
+def test_the_main_process_of_a_green_run_imports_no_format(tmp_path):
+    code = """
+        import atexit, sys
+        from refops_conformance.cli import main
+        if __name__ == "__main__":
+            atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+            main()
+        """
+    command = [sys.executable, write(tmp_path / "main.py", code), "run", "-b", "onnxruntime"]
+    command += ["--op", "squeeze", "--jobs", "2"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "numpy" in done.stderr.split()
+    assert {"onnx", "ml_dtypes"}.isdisjoint(done.stderr.split())
+
+
 def test_filters_narrow_the_cases(tmp_path):
     filters = "--op mean --max-rank 2 --max-elements 9 --constant-axes --valid-only -k QINT8"
     run(tmp_path, "-b", "litert", *filters.split())

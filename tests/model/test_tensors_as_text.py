@@ -39,6 +39,12 @@ def test_a_pattern_repeats_and_marks_overwrite_it():
     assert tensor.array().tolist() == [[1, 7, 3, 1], [2, 3, 1, 9]]
 
 
+def test_tensors_with_the_same_text_do_not_share_their_elements():
+    plain, marked = (Tensor.written(np.int8([1, 2, 3]), marks=marks) for marks in ({}, {0: 7}))
+    plain.array()[1] = 9
+    assert (marked.array().tolist(), plain.array().tolist()) == ([7, 2, 3], [1, 2, 3])
+
+
 @pytest.mark.parametrize(
     "array",
     [

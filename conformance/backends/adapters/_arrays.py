@@ -70,7 +70,7 @@ def name_of(dtype: np.dtype[Any]) -> str:
 
 @cache
 def dtype_named(name: str, as_bits: bool = False) -> Any:
-    if name in np.sctypeDict:
+    if name in np.sctypeDict and not numpy_lacks(np.dtype(name)):
         return np.dtype(name)
     if as_bits:
         bits = int(re.findall(r"\d+", name)[0])

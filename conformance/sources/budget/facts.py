@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
-from refops.dtypes import kind_named
+from refops.dtypes import kind_of
 
 from ...model.case import Case
+from ...model.tensor import dtype_named
 from ...ops.building import problem_name
 from ...ops.traits import traits_of
 
@@ -32,7 +33,7 @@ class Scopes(NamedTuple):
 def scopes_of(case: Case) -> Scopes:
     family, dtype = type(case.node), case.input.dtype
     op = _pattern(case) if case.is_graph else (case.op, family)
-    kind = "quantized" if case.quant else kind_named(dtype)
+    kind = "quantized" if case.quant else kind_of(dtype_named(dtype))
     is_usual = dtype in ("int8", "uint8") if case.quant else dtype == "float32"
     kernel = (op, dtype) if is_usual else (op, kind)
     return Scopes(case.format, family, (family, kind), (dtype, kind), op, (op, kind), kernel)
