@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from refops import Quant
 from refops.dtypes import kind_of
@@ -35,6 +35,14 @@ class Tier(IntEnum):
     MAIN = 3
 
 
+class Tiers(NamedTuple, Generic[T]):
+    """Rows of a table that look for one kind of fault. A tier gets those of the tiers below too."""
+
+    rare: Sequence[T] = ()
+    common: Sequence[T] = ()
+    main: Sequence[T] = ()
+
+
 class Problem(NamedTuple):
     """An input with a name. Its spellings share that name as the stem of their ids."""
 
@@ -63,6 +71,9 @@ class Kernel(NamedTuple):
 
     def up_to_tier(self, rare: Sequence[T], common: Sequence[T], main: Sequence[T]) -> list[T]:
         return [item for tier in (rare, common, main)[: self.tier] for item in tier]
+
+    def rows(self, table: Sequence[Tiers[T]]) -> list[T]:
+        return [row for tiers in table for row in self.up_to_tier(*tiers)]
 
     @property
     def opsets(self) -> tuple[int, ...]:

@@ -7,36 +7,77 @@ from refops.shapes import Shape
 
 from ...model.case import Case
 from . import payload
-from .kernel import Kernel, Problem, Tier
+from .kernel import Kernel, Problem, Tier, Tiers
 
-Pieces: TypeAlias = int | tuple[int, ...]  # a number of them, or their sizes
-Cut: TypeAlias = tuple[Shape, int, Pieces]
+Pieces: TypeAlias = int | tuple[int, ...]  # It is their number, or their sizes.
+Cut: TypeAlias = tuple[Shape, int, Pieces]  # The number is the axis.
 
-# Three tiers: for every type, for the common types, and for the main one.
-# fmt: off
-_CUTS: tuple[list[Cut], ...] = (
-    [((6,), 0, 3), ((2, 6), -1, (1, 3, 2)), ((2, 4, 3), 1, 2), ((5, 2), 0, (2, 0, 3)),
-     ((2, 7), 1, 3), ((0, 4), 1, 2), ((3, 259), 1, (67, 1, 191)), ((3, 2), -2, 1)],
-    [((10, 2), -2, 4), ((2, 6), -1, (-1, 2, 1)), ((6, 2), 0, (1, -1, 2)), ((6,), 0, (2, 1, -1)),
-     ((1, 2, 2, 4), 3, 4), ((2, 5, 1, 2), 1, 5), ((17, 32), 1, 2),
-     ((2, 1, 2, 3, 2), -2, (2, 1)), ((2, 1, 2, 1, 1, 2, 2, 2), 5, 2),
-     ((2, 4, 67), 1, (3, 1)), ((33,), 0, 33), ((2, 65544), 1, (65537, 7)), ((259, 4), 1, 2),
-     ((2, 0), 1, (0, 0)), ((4,), 0, (0, 4, 0))],
-    [*(((2, 4, 2), axis, pieces) for axis in (0, 2, -3) for pieces in (2, (1, 1))),
-     *(((length,), 0, count) for length, count in ((5, 2), (8, 3), (11, 3), (13, 5), (4, 4))),
-     *(((2, 2, 2, 2), axis, 2) for axis in range(4)), ((3, 3, 3), 1, 3), ((2, 5, 2), -2, 3),
-     *(((33, 2 * width), 1, 2) for width in (8, 15, 17, 64)),
-     ((4,), 0, (4,)), ((4,), 0, (-1,)), ((4,), 0, (4, -1)), ((2, 4), 1, (0, -1, 1)),
-     ((2, 0), 1, 2), ((0,), 0, 3), ((3, 0), 0, (1, 2)), ((1, 1), 1, 1), ((4,), 0, (2, 2)),
-     ((2, 1, 2, 1, 2, 3), 5, 3), ((18,), 0, 9), ((34, 16), 0, 17), ((2, 260), 1, 260),
-     ((8, 66), 1, (1, 2) * 22), ((131074,), 0, 2), ((65543, 2), 1, 2), ((6,), 0, 4),
-     ((2, 7), 1, (2, 3, 2))],
-)
-# fmt: on
+_CUTS: list[Tiers[Cut]] = [
+    # Equal pieces are cut from an outer, a middle or the last axis.
+    Tiers(
+        rare=[((6,), 0, 3), ((2, 4, 3), 1, 2)],
+        common=[((1, 2, 2, 4), 3, 4), ((2, 5, 1, 2), 1, 5)],
+        main=[
+            *(((2, 4, 2), axis, 2) for axis in (0, 2, -3)),
+            *(((2, 2, 2, 2), axis, 2) for axis in range(4)),
+            ((3, 3, 3), 1, 3),
+            ((4,), 0, 4),
+        ],
+    ),
+    # Where the count does not divide the length, only the last piece is shorter.
+    Tiers(
+        rare=[((2, 7), 1, 3)],
+        common=[((10, 2), -2, 4)],
+        main=[
+            *(((n,), 0, count) for n, count in ((5, 2), (6, 4), (8, 3), (11, 3), (13, 5))),
+            ((2, 5, 2), -2, 3),
+        ],
+    ),
+    # Listed sizes give each piece an offset of its own.
+    Tiers(
+        rare=[((2, 6), -1, (1, 3, 2))],
+        main=[
+            *(((2, 4, 2), axis, (1, 1)) for axis in (0, 2, -3)),
+            ((4,), 0, (2, 2)),
+            ((2, 7), 1, (2, 3, 2)),
+        ],
+    ),
+    # TFLite's -1 stands for the rest, wherever it is and even if nothing is left.
+    Tiers(
+        common=[((2, 6), -1, (-1, 2, 1)), ((6, 2), 0, (1, -1, 2)), ((6,), 0, (2, 1, -1))],
+        main=[((4,), 0, (-1,)), ((4,), 0, (4, -1)), ((2, 4), 1, (0, -1, 1))],
+    ),
+    # A runtime may drop a split that has one piece.
+    Tiers(rare=[((3, 2), -2, 1)], main=[((4,), 0, (4,)), ((1, 1), 1, 1)]),
+    # An empty piece or input has no memory, but must have its shape.
+    Tiers(
+        rare=[((5, 2), 0, (2, 0, 3)), ((0, 4), 1, 2)],
+        common=[((2, 0), 1, (0, 0)), ((4,), 0, (0, 4, 0))],
+        main=[((2, 0), 1, 2), ((0,), 0, 3), ((3, 0), 0, (1, 2))],
+    ),
+    # Many kernels hold a shape in four, five or six fixed slots.
+    Tiers(
+        common=[((2, 1, 2, 3, 2), -2, (2, 1)), ((2, 1, 2, 1, 1, 2, 2, 2), 5, 2)],
+        main=[((2, 1, 2, 1, 2, 3), 5, 3)],
+    ),
+    # Copies go by vectors and blocks, which may leave a tail.
+    Tiers(
+        rare=[((3, 259), 1, (67, 1, 191))],
+        common=[((17, 32), 1, 2), ((2, 4, 67), 1, (3, 1)), ((259, 4), 1, 2)],
+        main=[((33, 2 * width), 1, 2) for width in (8, 15, 17, 64)],
+    ),
+    # The outputs pass a fixed number of slots, or what 8 bits can count.
+    Tiers(
+        common=[((33,), 0, 33)],
+        main=[((18,), 0, 9), ((34, 16), 0, 17), ((8, 66), 1, (1, 2) * 22), ((2, 260), 1, 260)],
+    ),
+    # A length passes what 16 bits can count.
+    Tiers(common=[((2, 65544), 1, (65537, 7))], main=[((131074,), 0, 2), ((65543, 2), 1, 2)]),
+]
 
 
 def cases(kernel: Kernel) -> Iterator[Case]:
-    for shape, axis, pieces in kernel.up_to_tier(*_CUTS):
+    for shape, axis, pieces in kernel.rows(_CUTS):
         yield from _spelled(kernel, payload.problem(kernel, shape), axis, pieces)
     for pieces in (2, (1, 5)):
         yield from _spelled(kernel, payload.fragile(kernel), 2, pieces)
