@@ -13,7 +13,7 @@ from .dtypes import Array, kind_of
 from .neon import cker_neon_sum
 from .quantized import ARITHMETICS, NotModelled
 from .quantized.ops import QuantizedReducer
-from .quantized.problem import Problem
+from .quantized.params import Params
 from .shapes import Axes, as_rows, resolve_axes
 
 
@@ -72,7 +72,7 @@ def unrounded(
         if isinstance(function, QuantizedReducer):
             quant = arguments["input"], arguments["output"]
             return _on_stored_scale(
-                Problem(function.op, x, *quant, arguments.get("axes"), False), flat
+                Params(function.op, x, *quant, arguments.get("axes"), False), flat
             )
         if function is cker_neon_sum:
             return unrounded(flat, reduce.reduce_sum, x, {"axes": -1})
@@ -106,7 +106,7 @@ def _row(x: Array, axes: Axes, flat: int) -> Array:
     return np.asarray(as_rows(x, axes)[flat])
 
 
-def _on_stored_scale(p: Problem, flat: int) -> float | None:
+def _on_stored_scale(p: Params, flat: int) -> float | None:
     steps = (_row(p.x, p.axes, flat).astype(np.int64) - p.z_in).tolist()
     scale = Decimal(float(p.s_in))
     match p.op:

@@ -49,7 +49,7 @@ def export(
         arithmetic=arithmetic,
     )
     if as_c:
-        header = c_header.Header(origin, known_faults.find(backend, baseline), not no_models)
+        header = c_header.CHeader(origin, known_faults.find(backend, baseline), not no_models)
         if max_bytes:
             header.fill(entries, max_bytes)
         else:

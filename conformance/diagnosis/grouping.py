@@ -24,7 +24,7 @@ _FEWEST_TO_GENERALIZE = 5
 Basis: TypeAlias = Literal["mistake", "trait", "message", "nothing"]
 
 
-class Group(NamedTuple):
+class FailureGroup(NamedTuple):
     cause: str
     basis: Basis
     failures: list[Trial]
@@ -54,7 +54,7 @@ def by_cause(
 
 def groups(
     trials: Iterable[Trial], passes: Sequence[Trial], results: Sequence[Result]
-) -> Iterator[Group]:
+) -> Iterator[FailureGroup]:
     """`passes` are some of the passing trials, and `results` are all of the backend's."""
     if not (ordered := sorted(trials, key=_smallest_first)):
         return
@@ -62,7 +62,9 @@ def groups(
     failures = [_failure(trial, by_id) for trial in ordered]
     mistakes, others = _by_mistake(failures, passes)
     for phrase, members in mistakes.items():
-        yield Group(f"{_subject(members)}: {phrase}", "mistake", [each.trial for each in members])
+        yield FailureGroup(
+            f"{_subject(members)}: {phrase}", "mistake", [each.trial for each in members]
+        )
     parts = (part for members in _by_appearance(others) for part in _separated(members, passing))
     for part in _joined(parts, passing):
         yield _described(part, passing)
@@ -149,7 +151,7 @@ def _joined(parts: Iterable[list[_Failure]], passing: Passes) -> Iterable[list[_
     return joined.values()
 
 
-def _described(failures: list[_Failure], passing: Passes) -> Group:
+def _described(failures: list[_Failure], passing: Passes) -> FailureGroup:
     results, appearances = [each.result for each in failures], {f.appearance for f in failures}
     phrases = {each.phrase for each in appearances}
     is_vague = len(phrases) > 1 or any(each.is_vague for each in appearances)
@@ -177,7 +179,7 @@ def _described(failures: list[_Failure], passing: Passes) -> Group:
     else:
         basis, remark = "nothing", remark or UNKNOWN
     parts = subject, f"{phrase}, {remark}" if remark else phrase, message
-    return Group(": ".join(filter(None, parts)), basis, [each.trial for each in failures])
+    return FailureGroup(": ".join(filter(None, parts)), basis, [each.trial for each in failures])
 
 
 def _if_none_passes(failures: list[_Failure], passing: Passes) -> str:

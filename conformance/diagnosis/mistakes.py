@@ -28,7 +28,7 @@ _MOST_PER_KERNEL = 3
 # costs one unit, and one more for each so many elements.
 _EFFORT, _ELEMENTS_PER_UNIT = 5000, 2000
 
-Kernel: TypeAlias = tuple[str, str, bool]
+KernelKey: TypeAlias = tuple[str, str, bool]
 
 
 class _Observation:
@@ -121,7 +121,7 @@ def explained(failures: Sequence[Trial], passes: Sequence[Trial] = ()) -> dict[s
     return _by_description(matches)
 
 
-def _by_kernel(trials: Sequence[Trial]) -> dict[Kernel, list[_Observation]]:
+def _by_kernel(trials: Sequence[Trial]) -> dict[KernelKey, list[_Observation]]:
     kernels = defaultdict(list)
     for trial in trials:
         case = trial.case

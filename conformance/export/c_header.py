@@ -36,7 +36,7 @@ _LARGE_PART = 32  # Under a limit, an input that takes more than this part of it
 _MOST_MISSES = 32  # After this many cases that do not fit, the header counts as full.
 
 
-class Header:
+class CHeader:
     def __init__(self, origin: Origin, baseline: Record, with_models: bool) -> None:
         self._origin, self._with_models = origin, with_models
         self._faults = {case: fault for fault in baseline.faults for case in fault.cases}

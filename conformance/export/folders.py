@@ -40,7 +40,7 @@ def write(target: Path, cases: Iterable[Exported], origin: manifest.Origin) -> N
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def _write_case(stage: Path, each: Exported) -> manifest.Listed:
+def _write_case(stage: Path, each: Exported) -> manifest.ListedCase:
     case, expected, (model, inputs, _), node = each
     name = each.folder()
     folder = stage / name
@@ -48,7 +48,7 @@ def _write_case(stage: Path, each: Exported) -> manifest.Listed:
     _folder.write(folder, model, inputs, node)
     if case.format == "onnx" and expected.is_certain:
         _write_for_stock_runners(folder, each)
-    return manifest.Listed(
+    return manifest.ListedCase(
         id=case.id,
         folder=name,
         format=case.format,
@@ -61,14 +61,14 @@ def _write_case(stage: Path, each: Exported) -> manifest.Listed:
         why=expected.doubt or expected.why,
         habit=expected.convention,
         inputs=[
-            manifest.Input(name_of(array.dtype), array.shape, f"input_{index}.bin")
+            manifest.ListedInput(name_of(array.dtype), array.shape, f"input_{index}.bin")
             for index, array in enumerate(inputs)
         ],
         outputs=[_write_output(folder, index, expected) for index in range(len(expected.outputs))],
     )
 
 
-def _write_output(folder: Path, index: int, expected: Expected) -> manifest.Output:
+def _write_output(folder: Path, index: int, expected: Expected) -> manifest.ListedOutput:
     def written(role: str, array: Array) -> str:
         name = f"{role}_{index}.bin"
         (folder / name).write_bytes(_folder.to_raw(array))
@@ -84,7 +84,7 @@ def _write_output(folder: Path, index: int, expected: Expected) -> manifest.Outp
     has_nan = not expected.same_bytes and kind_of(value.dtype) == "float" and np.isnan(value).any()
     nan = written("nan", np.isnan(value)) if has_nan else None
     doubtful = written("doubtful", expected.doubtful[index]) if expected.doubtful else None
-    return manifest.Output(name_of(value.dtype), value.shape, exact, lo, hi, nan, doubtful)
+    return manifest.ListedOutput(name_of(value.dtype), value.shape, exact, lo, hi, nan, doubtful)
 
 
 def _write_for_stock_runners(folder: Path, each: Exported) -> None:

@@ -19,13 +19,13 @@ from ..sources.selection import Filters
 NAME = "manifest.json"
 
 
-class Input(Struct):
+class ListedInput(Struct):
     dtype: str
     shape: Shape
     file: str
 
 
-class Output(Struct):
+class ListedOutput(Struct):
     dtype: str
     shape: Shape
     value: str
@@ -35,7 +35,7 @@ class Output(Struct):
     doubtful: str | None
 
 
-class Listed(Struct, kw_only=True):
+class ListedCase(Struct, kw_only=True):
     id: str
     folder: str
     format: str
@@ -47,8 +47,8 @@ class Listed(Struct, kw_only=True):
     same_bytes: bool
     why: str
     habit: str
-    inputs: list[Input]
-    outputs: list[Output]
+    inputs: list[ListedInput]
+    outputs: list[ListedOutput]
 
 
 class Origin(Struct, kw_only=True):
@@ -61,7 +61,7 @@ class Origin(Struct, kw_only=True):
 
 
 class Manifest(Origin, kw_only=True):
-    cases: list[Listed]
+    cases: list[ListedCase]
 
 
 class _Named(Struct):
@@ -72,7 +72,7 @@ class _Listing(Origin, kw_only=True):
     cases: list[_Named]
 
 
-def write(folder: Path, origin: Origin, cases: list[Listed]) -> None:
+def write(folder: Path, origin: Origin, cases: list[ListedCase]) -> None:
     manifest = Manifest(**msgspec.structs.asdict(origin), cases=cases)
     files.write(folder / NAME, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
 

@@ -10,7 +10,7 @@ from ..text import one_line
 
 DEFAULT_BATCH, DEFAULT_LENGTH = 1, 32
 
-Declared = Sequence[int | str]  # Each entry is a length, or the name of an open one.
+DeclaredShape = Sequence[int | str]  # Each entry is a length, or the name of an open one.
 
 
 class Dimensions(NamedTuple):
@@ -24,7 +24,7 @@ class Dimensions(NamedTuple):
 
 
 def lengths_for(
-    inputs: Mapping[str, Declared | None], given: Dimensions, stored: Mapping[str, int] = {}
+    inputs: Mapping[str, DeclaredShape | None], given: Dimensions, stored: Mapping[str, int] = {}
 ) -> dict[str, int]:
     """`stored` are lengths that the model itself suggests."""
     shapes = [shape for shape in inputs.values() if shape]
@@ -48,5 +48,5 @@ def lengths_for(
     return chosen
 
 
-def fixed(shape: Declared, lengths: Mapping[str, int]) -> Shape:
+def fixed(shape: DeclaredShape, lengths: Mapping[str, int]) -> Shape:
     return tuple(lengths[size] if isinstance(size, str) else size for size in shape)

@@ -41,7 +41,7 @@ class Step(NamedTuple):
     subgraph: str = ""
 
 
-class Input(NamedTuple):
+class ModelInput(NamedTuple):
     name: str
     dtype: str  # It is empty for what is no tensor.
     shape: Shape | None
@@ -70,9 +70,9 @@ class Probe(NamedTuple):
 
 
 @dataclass
-class Graph:
+class ModelGraph:
     format: Format
-    inputs: list[Input]
+    inputs: list[ModelInput]
     lengths: dict[str, int]  # The open dimensions have these.
     steps: list[Step] = field(default_factory=list)  # They are in an order in which they can run.
     outputs: set[str] = field(default_factory=set)  # Those of subgraphs count too.

@@ -15,7 +15,7 @@ from .. import files
 from ..errors import RefopsError
 from ..text import one_line
 from .dimensions import Dimensions
-from .graph import Graph, Observations, Probe
+from .graph import ModelGraph, Observations, Probe
 
 MAX_MODEL_BYTES = 64 * 2**30
 MAX_SECONDS = 300
@@ -26,7 +26,7 @@ _FOREIGN = {
 }
 
 
-def read_graph(path: Path, dimensions: Dimensions, observed: Observations) -> Graph:
+def read_graph(path: Path, dimensions: Dimensions, observed: Observations) -> ModelGraph:
     """`observed` has what a run showed of the tensors that an earlier reading left unknown."""
     files.require_file(path, "the model", MAX_MODEL_BYTES)
     try:
@@ -41,13 +41,13 @@ def read_graph(path: Path, dimensions: Dimensions, observed: Observations) -> Gr
         raise RefopsError(f"reading {path} takes more than the limit of {MAX_SECONDS} s") from None
     if child.returncode:
         raise RefopsError(f"{path} is damaged or too large: the process that read it died")
-    answer: Graph | RefopsError = pickle.loads(child.stdout)
+    answer: ModelGraph | RefopsError = pickle.loads(child.stdout)
     if isinstance(answer, RefopsError):
         raise answer
     return answer
 
 
-def read_here(path: Path, dimensions: Dimensions, observed: Observations) -> Graph:
+def read_here(path: Path, dimensions: Dimensions, observed: Observations) -> ModelGraph:
     """Do the same in this process."""
     try:
         if not path.stat().st_size:
@@ -62,7 +62,7 @@ def read_here(path: Path, dimensions: Dimensions, observed: Observations) -> Gra
     format = "tflite" if content[4:8] == b"TFL3" else "onnx"
     reader = import_module(f".{format}.reader", __package__)
     try:
-        graph: Graph = reader.read(content, path, dimensions, observed)
+        graph: ModelGraph = reader.read(content, path, dimensions, observed)
     except RefopsError:
         raise
     except Exception as error:  # The formats' libraries raise many kinds on damaged input.
@@ -71,7 +71,7 @@ def read_here(path: Path, dimensions: Dimensions, observed: Observations) -> Gra
     return graph
 
 
-def probe_for(path: Path, graph: Graph, shapes: Sequence[str], values: Sequence[str]) -> Probe:
+def probe_for(path: Path, graph: ModelGraph, shapes: Sequence[str], values: Sequence[str]) -> Probe:
     """Return the probe for the shapes of some tensors, and the values of others."""
     module = import_module(f".{graph.format}.probe", __package__)
     places = [[graph.observable[name] for name in names] for names in (shapes, values)]
@@ -79,7 +79,7 @@ def probe_for(path: Path, graph: Graph, shapes: Sequence[str], values: Sequence[
 
 
 def _serve() -> None:
-    answer: Graph | RefopsError
+    answer: ModelGraph | RefopsError
     try:
         answer = read_here(*pickle.load(sys.stdin.buffer))
     except RefopsError as error:

@@ -8,7 +8,7 @@ from ..judging.baselines.record import smallest_first
 from ..model.outcome import gravity
 from ..model.report import Fingerprint, NodeCounts, Reason, Report, Result
 
-Standing: TypeAlias = Literal["passed", "known", "new", "differs", "unsupported"]
+Category: TypeAlias = Literal["passed", "known", "new", "differs", "unsupported"]
 
 _REASONS: dict[Reason, str] = {
     "shape": "of unknown shape",
@@ -39,7 +39,7 @@ class Group(NamedTuple):
         return self.known, gravest, -len(self.results), self.off_by_one, self.cause
 
 
-def standing(result: Result) -> Standing:
+def category(result: Result) -> Category:
     if result.failing:
         return "known" if result.known else "new"
     if result.verdict == "differs" or result.verdict == "unsupported":
@@ -47,8 +47,8 @@ def standing(result: Result) -> Standing:
     return "passed"
 
 
-def count(results: Iterable[Result]) -> Counter[Standing]:
-    return Counter(map(standing, results))
+def count(results: Iterable[Result]) -> Counter[Category]:
+    return Counter(map(category, results))
 
 
 def off_by_one(result: Result) -> bool:

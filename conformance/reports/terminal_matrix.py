@@ -11,10 +11,10 @@ from rich.text import Text
 from ..model.report import BackendReport, Result
 from ..text import printable
 from .screen import Screen
-from .summary import Standing, count
+from .summary import Category, count
 
 _GRAPHS, _INVALID = "graphs", "invalid models"
-_TOTALS: dict[Standing, tuple[str, str]] = {
+_TOTALS: dict[Category, tuple[str, str]] = {
     "passed": ("passed", "green"),
     "new": ("new failures", "bold red"),
     "known": ("known failures", "yellow"),
@@ -28,7 +28,7 @@ _NARROWEST = 11  # A heading is folded to this width before the table is cut in 
 class _Column(NamedTuple):
     heading: str
     cells: dict[str, list[Text]]  # Each row has its facts, the gravest first.
-    totals: Counter[Standing]
+    totals: Counter[Category]
 
 
 def show_matrix(out: Screen, backends: Sequence[BackendReport]) -> None:
@@ -66,9 +66,9 @@ def _table(columns: list[_Column], facts: int, width: int | None) -> Table:
     if any(len(cell) > facts for column in columns for cell in column.cells.values()):
         table.caption, table.caption_justify = _ONLY_THE_GRAVEST, "left"
     table.add_row()
-    for standing, (label, style) in _TOTALS.items():
-        numbers = [column.totals[standing] for column in columns]
-        if any(numbers) or standing == "passed":
+    for category, (label, style) in _TOTALS.items():
+        numbers = [column.totals[category] for column in columns]
+        if any(numbers) or category == "passed":
             table.add_row(label, *(Text(str(n), style if n else "dim") for n in numbers))
     return table
 

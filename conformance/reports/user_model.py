@@ -61,7 +61,7 @@ def _extent(parts: list[ModelPart]) -> str:
 def _cell(results: list[Result]) -> str:
     """A case that requires no answer shows nothing, whatever the backend gives."""
     counts = count(each for each in results if each.required or each.failing)
-    words = [f"{n} {'FAILED' if standing == 'new' else standing}" for standing, n in counts.items()]
+    words = [f"{n} {'FAILED' if category == 'new' else category}" for category, n in counts.items()]
     if undecided := len(results) - counts.total():
         words.append(f"{undecided} undecided")
     return ", ".join(words) or "-"

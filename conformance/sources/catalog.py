@@ -18,7 +18,7 @@ from .golden import store
 from .selection import Filters
 
 if TYPE_CHECKING:
-    from .suite.reading import Listed
+    from .suite.reading import SuiteCase
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,13 @@ class Catalog:
         return self.golden or store.default_directory()
 
     @cached_property
-    def _listed(self) -> list["Listed"]:
+    def _listed(self) -> list["SuiteCase"]:
         """A case that several suites hold counts once."""
         if not self.suites:
             return []
         from .suite import reading
 
-        found: dict[str, tuple[Path, Listed]] = {}
+        found: dict[str, tuple[Path, SuiteCase]] = {}
         for path in self.suites:
             for each in reading.read(path):
                 other, first = found.setdefault(each.case.id.lower(), (path, each))

@@ -12,7 +12,7 @@ from ..dtypes import Array, as_dtype, float_format, kind_of, require_kind
 from ..layout import split, squeeze
 from ..quantized import Quant
 from ..quantized.ops import QuantizedReducer
-from ..quantized.problem import Problem
+from ..quantized.params import Params
 from ..shapes import Axes, Shape, arg_reduction, as_rows, reduction
 from . import floats, integers, ordering, quantized
 from .accepted import Accepted, Derived, Doubt, Rule, everywhere, joined
@@ -92,7 +92,7 @@ def _quantized(
     if arithmetic is not None:
         value = reducer(x, input, output, axes, keepdims, arithmetic)
         return Derived(Accepted.exactly(value), f"the arithmetic {arithmetic} was demanded")
-    p = Problem(reducer.op, x, input, output, axes, keepdims)
+    p = Params(reducer.op, x, input, output, axes, keepdims)
     gone, shape = p.axes, p.shape
     source, target = Quant(float(p.s_in), p.z_in), Quant(float(p.s_out), p.z_out)
 

@@ -14,7 +14,7 @@ from .accepted import Accepted, Derived, Doubt, Rule, everywhere, joined
 _OVERFLOW = "an intermediate result can overflow, which no specification defines"
 
 
-class Terms(NamedTuple):
+class IntegerTerms(NamedTuple):
     x: Array  # It has a row for each output.
     rounding_is_open: bool  # ONNX does not say how to round, while TFLite's kernels truncate.
 
@@ -24,18 +24,22 @@ class Terms(NamedTuple):
         return joined(*(Doubt((total < lowest) | (total > highest), _OVERFLOW) for total in exact))
 
 
-class Bound(NamedTuple):
+class IntegerBound(NamedTuple):
     doubt: Doubt | None = None
     ends: tuple[Array, Array] | None = None
 
 
 def derive(
-    reducer: Reducer, bound: Callable[[Terms], Bound], x: Array, axes: Axes, rule: Rule
+    reducer: Reducer,
+    bound: Callable[[IntegerTerms], IntegerBound],
+    x: Array,
+    axes: Axes,
+    rule: Rule,
 ) -> Derived:
     """The output is flat."""
     value = reducer(x, axes).ravel()
     with np.errstate(all="ignore"):
-        doubt, ends = bound(Terms(as_rows(x, axes), rounding_is_open=rule.format == "onnx"))
+        doubt, ends = bound(IntegerTerms(as_rows(x, axes), rounding_is_open=rule.format == "onnx"))
         if ends is None or np.array_equal(*ends):
             return Derived(Accepted.exactly(value), "integers are exact", doubt)
         undecided = doubt.where if doubt else False
@@ -51,44 +55,44 @@ def _one_sided_totals(x: Array) -> tuple[Array, Array]:
     return wide.total(np.minimum(x, zero), (1,)), wide.total(np.maximum(x, zero), (1,))
 
 
-def of_sum(terms: Terms) -> Bound:
-    return Bound(terms.overflow(*_one_sided_totals(terms.x)))
+def of_sum(terms: IntegerTerms) -> IntegerBound:
+    return IntegerBound(terms.overflow(*_one_sided_totals(terms.x)))
 
 
-def of_l1(terms: Terms) -> Bound:
+def of_l1(terms: IntegerTerms) -> IntegerBound:
     negative, positive = _one_sided_totals(terms.x)
-    return Bound(terms.overflow(positive.astype(object) - negative.astype(object)))
+    return IntegerBound(terms.overflow(positive.astype(object) - negative.astype(object)))
 
 
-def of_sum_square(terms: Terms) -> Bound:
-    return Bound(terms.overflow(wide.total_of_squares(terms.x, (1,))))
+def of_sum_square(terms: IntegerTerms) -> IntegerBound:
+    return IntegerBound(terms.overflow(wide.total_of_squares(terms.x, (1,))))
 
 
-def of_mean(terms: Terms) -> Bound:
+def of_mean(terms: IntegerTerms) -> IntegerBound:
     doubt, n = of_sum(terms).doubt, terms.x.shape[1]
     if not n or not terms.rounding_is_open:
-        return Bound(doubt)
+        return IntegerBound(doubt)
     total = wide.total(terms.x, (1,)).ravel().astype(object)
-    return Bound(doubt, (total // n, -(-total // n)))
+    return IntegerBound(doubt, (total // n, -(-total // n)))
 
 
-def of_prod(terms: Terms) -> Bound:
+def of_prod(terms: IntegerTerms) -> IntegerBound:
     factors = np.where(terms.x == 0, np.ones_like(terms.x), terms.x)
     # Such a product may have millions of digits, so it is not formed.
     is_huge = np.abs(factors.astype(np.float64)).prod(1) > 2.0**65
     factors[is_huge] = 1
     products = np.abs(factors.astype(object).prod(1))
-    return Bound(joined(Doubt(is_huge, _OVERFLOW), terms.overflow(products)))
+    return IntegerBound(joined(Doubt(is_huge, _OVERFLOW), terms.overflow(products)))
 
 
-def of_l2(terms: Terms) -> Bound:
+def of_l2(terms: IntegerTerms) -> IntegerBound:
     """ONNX defines it through a float32 root, which is sure to be exact only on small sums."""
     squares = wide.total_of_squares(terms.x, (1,)).ravel()
     root = np.sqrt(squares.astype(np.float64))
     slack = np.where(root < 2**12, 0, root * 2.0**-23)
-    return Bound(terms.overflow(squares), (np.floor(root - slack), np.ceil(root + slack)))
+    return IntegerBound(terms.overflow(squares), (np.floor(root - slack), np.ceil(root + slack)))
 
 
-def of_logarithm(terms: Terms) -> Bound:
+def of_logarithm(terms: IntegerTerms) -> IntegerBound:
     reason = "ONNX never defined the logarithm of an integer, and opset 28 drops it"
-    return Bound(everywhere(np.empty(len(terms.x)), reason))
+    return IntegerBound(everywhere(np.empty(len(terms.x)), reason))

@@ -11,7 +11,7 @@ from .ops import (
     quantized_sum,
     tflite_results,
 )
-from .problem import NotModelled, Quant
+from .params import NotModelled, Quant
 
 __all__ = [
     "ARITHMETICS",

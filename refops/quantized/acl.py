@@ -20,26 +20,26 @@ from .floating import (
     round_away,
     round_even,
 )
-from .problem import Problem, require, vectors_then_scalars
+from .params import Params, require, vectors_then_scalars
 
 
-def reduce(p: Problem) -> Array:
+def reduce(p: Params) -> Array:
     require(p.dtype.itemsize == 1, "there is no int16 kernel")
     require(len(p.axes) > 0 and p.n > 0, "there must be something to reduce")
     require(min(p.axes) >= p.x.ndim - 4, "only the last four axes can be reduced")
     kernel = {"mean": _mean, "sum": _sum, "prod": _prod}.get(p.op, exact.stored_extreme)
     x, input, output = p.x, (p.s_in, p.z_in), (p.s_out, p.z_out)
     for axis in p.axes:
-        step = Problem(p.op, x, input, output, axis, keepdims=True)
+        step = Params(p.op, x, input, output, axis, keepdims=True)
         x, input = kernel(step).reshape(step.shape), output
     return x
 
 
-def _is_along_rows(p: Problem) -> bool:
+def _is_along_rows(p: Params) -> bool:
     return p.axes == (p.x.ndim - 1,)
 
 
-def _mean(p: Problem) -> Array:
+def _mean(p: Params) -> Array:
     ratio = p.s_in / (p.s_out * f32(p.n))
     bias = f32(p.z_out) - p.s_in * f32(p.z_in) / p.s_out
     if _is_along_rows(p):
@@ -51,7 +51,7 @@ def _mean(p: Problem) -> Array:
     return vectors_then_scalars(vector, scalar)
 
 
-def _sum(p: Problem) -> Array:
+def _sum(p: Params) -> Array:
     """The output's quantization is ignored."""
     surplus = (p.n - 1) * p.z_in
     result = p.from_sums(lambda sums: sums - surplus)
@@ -60,7 +60,7 @@ def _sum(p: Problem) -> Array:
     return result
 
 
-def _prod(p: Problem) -> Array:
+def _prod(p: Params) -> Array:
     """The output's quantization is ignored. Vector code truncates; scalar code wraps at 32 bits."""
     factors = dequantize(p, p.x)
     whole = p.n // 16 * 16

@@ -9,10 +9,10 @@ from ..dtypes import Array
 from ..shapes import as_rows, kept_shape
 from . import exact
 from .floating import f32, round_away, round_even
-from .problem import Problem, require
+from .params import Params, require
 
 
-def onnx_qdq(p: Problem) -> Array:
+def onnx_qdq(p: Params) -> Array:
     """Run DequantizeLinear, the op and QuantizeLinear. ONNX leaves the op's order open."""
     if p.n == 0:
         require(p.op != "mean", "an empty mean is undefined")
@@ -21,17 +21,17 @@ def onnx_qdq(p: Problem) -> Array:
     return _through_floats(p, round_even)
 
 
-def armnn(p: Problem) -> Array:
+def armnn(p: Params) -> Array:
     """Arm NN's reference backend, CpuRef, rounds ties away from zero."""
     require(p.n > 0, "an empty reduction crashes")
     return _through_floats(p, round_away)
 
 
-def dequantize(p: Problem, stored: Array) -> Array:
+def dequantize(p: Params, stored: Array) -> Array:
     return np.asarray((stored.astype(f32) - f32(p.z_in)) * p.s_in)
 
 
-def _through_floats(p: Problem, rounding: Callable[[Array], Array]) -> Array:
+def _through_floats(p: Params, rounding: Callable[[Array], Array]) -> Array:
     def compute(part: Array) -> Array:
         if p.op in ("max", "min"):
             real = dequantize(p, part.max(p.axes) if p.op == "max" else part.min(p.axes))
@@ -47,7 +47,7 @@ def _through_floats(p: Problem, rounding: Callable[[Array], Array]) -> Array:
     return by_outputs(compute, p.x, p.axes, p.dtype)
 
 
-def _in_order(p: Problem, step: np.ufunc, columns: Array) -> Array:
+def _in_order(p: Params, step: np.ufunc, columns: Array) -> Array:
     """Fold each column from top to bottom."""
     count, outputs = columns.shape
     result = np.full(outputs, step.identity, f32)

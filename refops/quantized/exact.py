@@ -8,17 +8,17 @@ import numpy as np
 from ..dtypes import Array
 from ..reduce import reduce_max, reduce_min
 from ..shapes import as_rows
-from .problem import Problem
+from .params import Params
 
 
-def mean_or_sum(p: Problem) -> Array:
+def mean_or_sum(p: Params) -> Array:
     factor = _fraction(p.s_in) / _fraction(p.s_out)
     if p.op == "mean" and p.n > 0:
         factor /= p.n
     return p.from_sums(lambda sums: _scale(sums - p.n * p.z_in, factor) + p.z_out)
 
 
-def prod(p: Problem) -> Array:
+def prod(p: Params) -> Array:
     """A long product has millions of digits, so one that must vanish or saturate is not formed."""
     factors = as_rows(p.x, p.axes).astype(np.int32) - p.z_in
     bits = np.log2(np.abs(factors)).sum(1) + p.n * math.log2(p.s_in) - math.log2(p.s_out)
@@ -29,7 +29,7 @@ def prod(p: Problem) -> Array:
     return p.saturate(steps + p.z_out)
 
 
-def max_or_min(p: Problem) -> Array:
+def max_or_min(p: Params) -> Array:
     stored = stored_extreme(p)
     if p.n == 0:  # an infinity saturates at any scale
         return stored
@@ -37,7 +37,7 @@ def max_or_min(p: Problem) -> Array:
     return p.saturate(_scale(stored.astype(np.int64) - p.z_in, factor) + p.z_out)
 
 
-def stored_extreme(p: Problem) -> Array:
+def stored_extreme(p: Params) -> Array:
     """Pick the largest or smallest stored integer, with no regard to the quantization."""
     pick = reduce_max if p.op == "max" else reduce_min
     return pick(p.x, p.axes, keepdims=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..dtypes import Array
-from .problem import require
+from .params import require
 
 
 class Multiplier(NamedTuple):

@@ -12,14 +12,14 @@ from ..shapes import AxesLike
 from . import acl, dequantized, exact, one, pools, tflite, xnnpack
 from .fixed_point import scale_rounding_once, scale_rounding_twice, scale_rounding_twice_up
 from .floating import fused_multiply_add
-from .problem import Kernel, NotModelled, Problem, QuantLike
+from .params import KernelFunction, NotModelled, Params, QuantLike
 
 _rounding_twice = tflite.integer_mean_or_sum
 _rounding_once = partial(_rounding_twice, scale=scale_rounding_once)
 _OPS = ("mean", "sum", "prod", "max", "min")
 
 # For each arithmetic, the kernel of each op that it has.
-_REDUCE_KERNELS: dict[str, dict[str, Kernel]] = {
+_REDUCE_KERNELS: dict[str, dict[str, KernelFunction]] = {
     "exact": {
         "mean": exact.mean_or_sum,
         "sum": exact.mean_or_sum,
@@ -60,7 +60,7 @@ _REDUCE_KERNELS: dict[str, dict[str, Kernel]] = {
     "armnn": dict.fromkeys(_OPS, dequantized.armnn),
     "acl": dict.fromkeys(_OPS, acl.reduce),
 }
-_POOL_KERNELS: dict[str, dict[str, Kernel]] = {
+_POOL_KERNELS: dict[str, dict[str, KernelFunction]] = {
     "onnxruntime-pool": {"mean": pools.onnxruntime_average},
     "tflite-pool": {"mean": pools.tflite_average, "max": pools.tflite_max},
 }
@@ -88,13 +88,13 @@ class QuantizedReducer:
         """Reduce the stored integers `x`. The result has their type and `output`'s quantization."""
         if arithmetic not in ARITHMETICS:
             raise ValueError(f"unknown arithmetic {arithmetic!r}; use {', '.join(ARITHMETICS)}")
-        problem = Problem(self.op, x, input, output, axes, keepdims)
+        params = Params(self.op, x, input, output, axes, keepdims)
         kernel = _KERNELS[arithmetic].get(self.op)
         try:
             if kernel is None:
                 raise NotModelled("there is no such kernel")
             with np.errstate(all="ignore"):
-                return kernel(problem).reshape(problem.shape)
+                return kernel(params).reshape(params.shape)
         except NotModelled as reason:
             raise NotModelled(f"{self.__name__} in {arithmetic}: {reason}") from None
 
@@ -114,21 +114,21 @@ def tflite_results(
     """List a mean or sum as each build of TFLite computes it, on any CPU and number of threads."""
     if op not in ("mean", "sum"):
         raise ValueError(f"op must be 'mean' or 'sum', not {op!r}")
-    problem = Problem(op, x, input, output, axes, keepdims)
+    params = Params(op, x, input, output, axes, keepdims)
     results = []
     with np.errstate(all="ignore"):
-        for kernel in _tflite_kernels(problem):
+        for kernel in _tflite_kernels(params):
             with suppress(NotModelled):
-                results.append(kernel(problem).reshape(problem.shape))
+                results.append(kernel(params).reshape(params.shape))
     return results
 
 
-def _tflite_kernels(problem: Problem) -> Iterator[Kernel]:
+def _tflite_kernels(params: Params) -> Iterator[KernelFunction]:
     yield from (_rounding_twice, _rounding_once)
     yield from (xnnpack.mean_or_sum, partial(xnnpack.mean_or_sum, mul_add=fused_multiply_add))
-    if problem.op == "sum":
+    if params.op == "sum":
         yield from (tflite.optimized_sum, partial(tflite.optimized_sum, mul_add=fused_multiply_add))
-    if tflite.is_spatial_mean(problem):
+    if tflite.is_spatial_mean(params):
         # Threads share out the channels, so any channel may meet the vector or the scalar code.
         for scale in (scale_rounding_twice, scale_rounding_twice_up, scale_rounding_once):
             yield partial(tflite.spatial_mean, scale=scale)

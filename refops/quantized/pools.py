@@ -6,10 +6,10 @@ from ..dtypes import Array
 from . import exact
 from .fixed_point import divide_ties_away, wrap
 from .floating import f32, round_even
-from .problem import UINT8, Problem, require
+from .params import UINT8, Params, require
 
 
-def onnxruntime_average(p: Problem) -> Array:
+def onnxruntime_average(p: Params) -> Array:
     """QLinearGlobalAveragePool scales the centred sum in float32, and rounds ties to even."""
     require(p.dtype.itemsize == 1, "there is no int16 kernel")
     require(0 < p.n < 2**24, "the map must have 1 to 2**24 - 1 elements")
@@ -23,7 +23,7 @@ def onnxruntime_average(p: Problem) -> Array:
     return p.from_sums(formula)
 
 
-def tflite_average(p: Problem) -> Array:
+def tflite_average(p: Params) -> Array:
     """AVERAGE_POOL_2D averages the stored integers, with no regard to the quantization."""
     require(p.n > 0, "the map must not be empty")
     if p.dtype == UINT8:
@@ -32,7 +32,7 @@ def tflite_average(p: Problem) -> Array:
     return p.from_sums(lambda sums: divide_ties_away(wrap(sums), p.n))
 
 
-def tflite_max(p: Problem) -> Array:
+def tflite_max(p: Params) -> Array:
     """MAX_POOL_2D compares the stored integers, with no regard to the quantization."""
     require(p.n > 0, "the map must not be empty")
     return exact.stored_extreme(p)

@@ -17,12 +17,12 @@ from .fixed_point import (
     wrap,
 )
 from .floating import MultiplyAdd, add_half_and_truncate, f32, multiply_add, round_away, to_int32
-from .problem import UINT8, Problem, require, vectors_then_scalars
+from .params import UINT8, Params, require, vectors_then_scalars
 
 Scaling: TypeAlias = Callable[[Array, Multiplier], Array]
 
 
-def integer_mean_or_sum(p: Problem, scale: Scaling = scale_rounding_twice) -> Array:
+def integer_mean_or_sum(p: Params, scale: Scaling = scale_rounding_twice) -> Array:
     """Scale the centred sum in fixed point. A mean folds 1/n into the multiplier, truncating."""
     if p.n == 0:
         return p.from_sums(np.zeros_like)  # a stored 0, not the zero point
@@ -34,13 +34,13 @@ def integer_mean_or_sum(p: Problem, scale: Scaling = scale_rounding_twice) -> Ar
     return p.from_sums(lambda sums: wrap(scale(wrap(sums - p.n * p.z_in), by) + p.z_out))
 
 
-def is_spatial_mean(p: Problem) -> bool:
+def is_spatial_mean(p: Params) -> bool:
     """Tell whether the optimized kernel takes its path for pooling an NHWC image."""
     is_pooling = p.x.ndim == 4 and p.keepdims and set(p.axes) == {1, 2}
     return p.op == "mean" and is_pooling and p.dtype.itemsize == 1 and p.n > 0
 
 
-def spatial_mean(p: Problem, scale: Scaling) -> Array:
+def spatial_mean(p: Params, scale: Scaling) -> Array:
     """Scale the raw sum. The input's zero point is scaled and rounded on its own."""
     offset = to_int32(add_half_and_truncate(np.array([f32(p.z_in) * p.s_in / p.s_out])))
     factor = p.s_in / (f32(p.n) * p.s_out)
@@ -49,7 +49,7 @@ def spatial_mean(p: Problem, scale: Scaling) -> Array:
     return p.from_sums(lambda sums: wrap(scale(wrap(sums), by) + (p.z_out - offset)))
 
 
-def optimized_mean(p: Problem) -> Array:
+def optimized_mean(p: Params) -> Array:
     """On the spatial path, whole vectors of channels round ties unlike the channels left over."""
     if not is_spatial_mean(p):
         return integer_mean_or_sum(p)
@@ -57,19 +57,19 @@ def optimized_mean(p: Problem) -> Array:
     return vectors_then_scalars(vector, scalar)
 
 
-def float_sum(p: Problem, sums: Array, mul_add: MultiplyAdd = multiply_add) -> Array:
+def float_sum(p: Params, sums: Array, mul_add: MultiplyAdd = multiply_add) -> Array:
     """Scale the raw sums in float32, with the input's zero point as a bias. Do not clamp."""
     ratio = p.s_in / p.s_out
     bias = f32(-p.z_in) * ratio * f32(p.n)
     return to_int32(round_away(mul_add(wrap(sums), ratio, bias))) + p.z_out
 
 
-def optimized_sum(p: Problem, mul_add: MultiplyAdd = multiply_add) -> Array:
+def optimized_sum(p: Params, mul_add: MultiplyAdd = multiply_add) -> Array:
     require(p.n > 0, "the output of an empty sum is left unwritten")
     return p.from_sums(lambda sums: float_sum(p, sums, mul_add))
 
 
-def prod(p: Problem) -> Array:
+def prod(p: Params) -> Array:
     """Multiply in row-major order, and round to an integer after every factor."""
     require(p.dtype != UINT8, "there is no uint8 kernel")
     require(p.n > 0, "the output of an empty product is left unwritten")
@@ -80,11 +80,11 @@ def prod(p: Problem) -> Array:
     return p.saturate(wrap(scale_by_16_bits(product, by) + p.z_out))
 
 
-def optimized_prod(p: Problem) -> Array:
+def optimized_prod(p: Params) -> Array:
     """A lone factor is copied, with no regard to the quantization."""
     return p.x.copy() if p.n == 1 and p.dtype != UINT8 else prod(p)
 
 
-def max_or_min(p: Problem) -> Array:
+def max_or_min(p: Params) -> Array:
     require((p.s_in, p.z_in) == (p.s_out, p.z_out), "the two quantizations must be equal")
     return exact.stored_extreme(p)

@@ -6,10 +6,10 @@ from ..dtypes import Array
 from . import exact
 from .fixed_point import wrap
 from .floating import MultiplyAdd, f32, multiply_add, round_even
-from .problem import Problem, require
+from .params import Params, require
 
 
-def mean_or_sum(p: Problem, mul_add: MultiplyAdd = multiply_add) -> Array:
+def mean_or_sum(p: Params, mul_add: MultiplyAdd = multiply_add) -> Array:
     """Scale the raw sum in float32. Both zero points are in the bias, so they decide ties."""
     _require_8_bits(p)
     ratio = p.s_in / p.s_out
@@ -24,10 +24,10 @@ def mean_or_sum(p: Problem, mul_add: MultiplyAdd = multiply_add) -> Array:
     return p.from_sums(formula)
 
 
-def max_or_min(p: Problem) -> Array:
+def max_or_min(p: Params) -> Array:
     _require_8_bits(p)
     return exact.stored_extreme(p)
 
 
-def _require_8_bits(p: Problem) -> None:
+def _require_8_bits(p: Params) -> None:
     require(p.dtype.itemsize == 1, "there is no int16 kernel")

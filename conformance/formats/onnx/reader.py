@@ -18,11 +18,20 @@ from ...model.tensor import Tensor, dtype_named
 from ...ops.families.pool import Pool
 from ...ops.op import QUANTIZED_DTYPES
 from ..dimensions import Dimensions
-from ..graph import MAX_CONSTANT_BYTES, Graph, Input, Names, NoCase, Observations, Step, invalid
+from ..graph import (
+    MAX_CONSTANT_BYTES,
+    ModelGraph,
+    ModelInput,
+    Names,
+    NoCase,
+    Observations,
+    Step,
+    invalid,
+)
 from . import schema
 from .file import without_weights
 from .operators import OPERATORS, Operator
-from .values import Use, Value, array_of
+from .values import OnnxValue, Use, array_of
 from .walk import Walk
 
 _LOOKS_OURS = re.compile(r"(?<!All)Reduce|Arg(Max|Min)|^Split$|^Squeeze$|Global(Average|Max)Pool")
@@ -39,7 +48,7 @@ class _Windowed(Exception):
     """The pool's window is not its whole map."""
 
 
-def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observations) -> Graph:
+def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observations) -> ModelGraph:
     walk = Walk(without_weights(content), path.parent, dimensions, observed)
     return _Reader(walk, path.parent).read()
 
@@ -47,16 +56,16 @@ def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observatio
 class _Reader:
     def __init__(self, walk: Walk, folder: Path) -> None:
         self.walk, self.folder = walk, folder
-        inputs = [Input(name, _dtype_if_any(x), x.shape) for name, x in walk.inputs.items()]
-        self.graph = Graph("onnx", inputs, walk.lengths)
-        self.consumers: dict[Value | None, list[Use]] = defaultdict(list)
+        inputs = [ModelInput(name, _dtype_if_any(x), x.shape) for name, x in walk.inputs.items()]
+        self.graph = ModelGraph("onnx", inputs, walk.lengths)
+        self.consumers: dict[OnnxValue | None, list[Use]] = defaultdict(list)
         names = Names()
         for use in walk.uses:
             use.name = names.new(use.name)
             for x in use.inputs:
                 self.consumers[x].append(use)
 
-    def read(self) -> Graph:
+    def read(self) -> ModelGraph:
         graph, uses = self.graph, self.walk.uses
         graph.outputs = {y.name for use in uses for y in use.outputs if y.is_output}
         main = {name: x for name, x in self.walk.main_values.items() if name and not x.stored}
@@ -80,7 +89,7 @@ class _Reader:
         ]
         return graph
 
-    def _is_tensor(self, x: Value) -> bool:
+    def _is_tensor(self, x: OnnxValue) -> bool:
         return bool(x.element_type) or any(
             OPERATORS.named(each.node.op_type) for each in self.consumers[x]
         )
@@ -141,7 +150,7 @@ class _Reader:
             return _with_own_quantizers(use, node)
         return self._with_quantizers(use, node, data)
 
-    def _argument(self, x: Value | None, name: str, node_type: type[Node]) -> dict[str, Any]:
+    def _argument(self, x: OnnxValue | None, name: str, node_type: type[Node]) -> dict[str, Any]:
         if x is None:
             return {"given": "blank"}
         if x.data is None:
@@ -159,13 +168,13 @@ class _Reader:
                 fields["given"] = "node"
         return fields
 
-    def _declare(self, x: Value) -> None:
+    def _declare(self, x: OnnxValue) -> None:
         if x.shape is None or x.emptied:
             raise NoCase("shape", f"the shape of its input {x.emptied or x.no_shape}")
         tensor = Tensor(_dtype(x), x.shape, name=x.name, dynamic=x.dynamic, ranked=x.ranked)
         self.graph.tensors[x.name] = tensor
         cast = _if_op(x.producer, "Cast")
-        if cast and (cast.input(0) or Value()).element_type == onnx.TensorProto.BOOL:
+        if cast and (cast.input(0) or OnnxValue()).element_type == onnx.TensorProto.BOOL:
             self.graph.masks.add(x.name)
         if not _is_computed(x) and x.name not in self.graph.constants:
             array = x.data
@@ -174,7 +183,7 @@ class _Reader:
                 array = array_of(x.stored, self.folder)
             self.graph.constants[x.name] = None if array is None else Tensor.of(array)
 
-    def _with_quantizers(self, use: Use, node: Node, data: list[Value]) -> Operation:
+    def _with_quantizers(self, use: Use, node: Node, data: list[OnnxValue]) -> Operation:
         """Take in each DequantizeLinear before the node, and each QuantizeLinear after it."""
         before = [_if_op(x.producer, "DequantizeLinear") for x in data]
         after = [_if_op(self._only_consumer(y), "QuantizeLinear") for y in use.outputs]
@@ -187,13 +196,13 @@ class _Reader:
             return Operation(node, (None,) * len(before), (None,) * len(after))
         return Operation(node, sources, targets)
 
-    def _only_consumer(self, y: Value) -> Use | None:
+    def _only_consumer(self, y: OnnxValue) -> Use | None:
         consumers = self.consumers[y]
         is_only = len(consumers) == 1 and not y.is_output and consumers[0].input(0) is y
         return consumers[0] if is_only else None
 
     def _dequantize(self, use: Use) -> Dequantize:
-        stored = use.input(0) or Value()
+        stored = use.input(0) or OnnxValue()
         quant = _quant(use, stored, use.input(1), use.input(2))
         self._declare(stored)
         if len(use.outputs) != 1 or _dtype(use.outputs[0]) != "float32":
@@ -204,7 +213,7 @@ class _Reader:
 
 
 def _quantize(use: Use) -> Quantize:
-    x, stored = use.input(0) or Value(), next(iter(use.outputs), Value())
+    x, stored = use.input(0) or OnnxValue(), next(iter(use.outputs), OnnxValue())
     quant = _quant(use, stored, use.input(1), use.input(2))
     precision = next((each.i for each in use.node.attribute if each.name == "precision"), 0)
     if _dtype(x) != "float32" or precision not in (0, onnx.TensorProto.FLOAT):
@@ -215,7 +224,7 @@ def _quantize(use: Use) -> Quantize:
 
 
 def _with_own_quantizers(use: Use, node: Node) -> Operation:
-    stored = use.input(0) or Value()
+    stored = use.input(0) or OnnxValue()
     x, y = f"{use.name}:x", f"{use.name}:y"
     source, target = (_quant(use, stored, use.input(i), use.input(i + 1)) for i in (1, 3))
     return Operation(
@@ -225,7 +234,9 @@ def _with_own_quantizers(use: Use, node: Node) -> Operation:
     )
 
 
-def _quant(use: Use, stored: Value, scale: Value | None, zero_point: Value | None) -> Quant:
+def _quant(
+    use: Use, stored: OnnxValue, scale: OnnxValue | None, zero_point: OnnxValue | None
+) -> Quant:
     def refusal(why: str) -> NoCase:
         return NoCase("quantization", why)
 
@@ -273,7 +284,7 @@ def _row(use: Use) -> Operator:
             )
         if schema.schema(use.op, use.opset).since_version > schema.NEWEST_OPSET:
             raise NoCase("operator", f"refops does not know {use.op} of opset {use.opset}")
-    is_logical = (use.input(0) or Value()).element_type == onnx.TensorProto.BOOL
+    is_logical = (use.input(0) or OnnxValue()).element_type == onnx.TensorProto.BOOL
     return next((row for row in rows if row.is_logical == is_logical), rows[0])
 
 
@@ -316,20 +327,20 @@ def _if_op(use: Use | None, op_type: str) -> Use | None:
     return use if use and use.node.op_type == op_type else None
 
 
-def _is_computed(x: Value) -> bool:
+def _is_computed(x: OnnxValue) -> bool:
     return x.is_observed or (x.data is None and x.stored is None)
 
 
-def _names(values: list[Value]) -> tuple[str, ...]:
+def _names(values: list[OnnxValue]) -> tuple[str, ...]:
     return tuple(value.name for value in values)
 
 
-def _dtype_if_any(x: Value) -> str:
+def _dtype_if_any(x: OnnxValue) -> str:
     is_known = x.element_type in onnx.helper.get_all_tensor_dtypes()
     return schema.dtype_of(x.element_type) if is_known else ""
 
 
-def _dtype(x: Value) -> str:
+def _dtype(x: OnnxValue) -> str:
     if dtype := _dtype_if_any(x):
         return dtype
     raise NoCase("shape", "the type of one of its tensors is unknown")

@@ -33,7 +33,7 @@ _UNREADABLE = "are in external data that cannot be read"
 
 
 @dataclass(eq=False)
-class Value:
+class OnnxValue:
     type: onnx.TypeProto = field(default_factory=onnx.TypeProto)
     data: Array | None = None
     no_shape: str = "is not declared"  # It is the reason, if it has none.
@@ -72,8 +72,8 @@ class Use:
     name: str
     node: onnx.NodeProto
     opset: int  # It is that of the node's domain.
-    inputs: list[Value | None]
-    outputs: list[Value] = field(default_factory=list)
+    inputs: list[OnnxValue | None]
+    outputs: list[OnnxValue] = field(default_factory=list)
     unused: str = ""  # It is the reason, if it never runs.
     subgraph: str = ""
 
@@ -82,15 +82,15 @@ class Use:
         standard = self.node.domain in ("", "ai.onnx")
         return f"{self.node.op_type}" if standard else f"{self.node.domain}.{self.node.op_type}"
 
-    def input(self, index: int) -> Value | None:
+    def input(self, index: int) -> OnnxValue | None:
         return self.inputs[index] if index < len(self.inputs) else None
 
 
-def typed(element_type: int, shape: Shape | None) -> Value:
-    return Value(helper.make_tensor_type_proto(element_type, shape))
+def typed(element_type: int, shape: Shape | None) -> OnnxValue:
+    return OnnxValue(helper.make_tensor_type_proto(element_type, shape))
 
 
-def constant(tensor: onnx.TensorProto, folder: Path) -> Value:
+def constant(tensor: onnx.TensorProto, folder: Path) -> OnnxValue:
     value = typed(tensor.data_type, tuple(tensor.dims))
     value.stored, value.no_data = tensor, "are too many"
     if value.small:
@@ -108,7 +108,7 @@ def array_of(tensor: onnx.TensorProto, folder: Path) -> Array | None:
     return None
 
 
-def infer(use: Use) -> list[Value]:
+def infer(use: Use) -> list[OnnxValue]:
     """Return the outputs of a node that has no graph of its own."""
     inputs = {name: x for name, x in zip(use.node.input, use.inputs, strict=True) if x}
     try:
@@ -119,7 +119,9 @@ def infer(use: Use) -> list[Value]:
     except Exception as error:  # The native code raises several kinds.
         types, problem = {}, f"cannot be inferred at {use.name}: {error}"
     problem = next((x.no_shape for x in inputs.values() if x.shape is None), problem)
-    outputs = [Value(types.get(name, onnx.TypeProto()), None, problem) for name in use.node.output]
+    outputs = [
+        OnnxValue(types.get(name, onnx.TypeProto()), None, problem) for name in use.node.output
+    ]
     too_short = f"is too short for {use.name} ({use.op})"
     for output in outputs:
         if any(x.data is None and x.no_data == _UNREADABLE for x in inputs.values()):
@@ -139,7 +141,7 @@ def infer(use: Use) -> list[Value]:
     return outputs
 
 
-def _output_types(use: Use, inputs: dict[str, Value]) -> dict[str, onnx.TypeProto]:
+def _output_types(use: Use, inputs: dict[str, OnnxValue]) -> dict[str, onnx.TypeProto]:
     node, opset = use.node, use.opset
     if use.op.startswith("com.microsoft.") and node.op_type in (
         "QuantizeLinear",
@@ -165,7 +167,9 @@ def _output_types(use: Use, inputs: dict[str, Value]) -> dict[str, onnx.TypeProt
     return {value.name: value.type for value in inferred.graph.value_info}
 
 
-def _evaluate(use: Use, inputs: dict[str, Value], outputs: list[Value]) -> list[Array] | None:
+def _evaluate(
+    use: Use, inputs: dict[str, OnnxValue], outputs: list[OnnxValue]
+) -> list[Array] | None:
     if use.op in ("Shape", "Size") and (x := use.input(0)):
         return _measure(use, x)
     if use.op not in EVALUATED or any(x.data is None for x in inputs.values()):
@@ -186,7 +190,7 @@ def _evaluate(use: Use, inputs: dict[str, Value], outputs: list[Value]) -> list[
     return None
 
 
-def _measure(use: Use, x: Value) -> list[Array] | None:
+def _measure(use: Use, x: OnnxValue) -> list[Array] | None:
     if x.shape is None:
         return None
     ends = {attribute.name: attribute.i for attribute in use.node.attribute}

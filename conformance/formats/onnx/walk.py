@@ -15,16 +15,16 @@ from typing import NamedTuple
 import onnx
 
 from ...errors import RefopsError
-from ..dimensions import Declared, Dimensions, fixed, lengths_for
+from ..dimensions import DeclaredShape, Dimensions, fixed, lengths_for
 from ..graph import Names, Observations
 from . import schema
-from .values import Use, Value, constant, infer, typed
+from .values import OnnxValue, Use, constant, infer, typed
 
 MAX_NODES = 10**6
 
 
 class _Scope(NamedTuple):
-    values: ChainMap[str, Value]
+    values: ChainMap[str, OnnxValue]
     opsets: Mapping[str, int]
     attributes: Mapping[str, onnx.AttributeProto]  # They are those of the function's call.
     prefix: str = ""
@@ -48,10 +48,10 @@ class Walk:
         self.lengths = lengths_for(shapes, dimensions)
         scope = _Scope(ChainMap(), _opsets(model.opset_import), {})
         self.opset = scope.opsets.get("", 0)
-        self.inputs: dict[str, Value] = {}
+        self.inputs: dict[str, OnnxValue] = {}
         for info in inputs:
             name = f"{info.name}"
-            value, shape = Value(info.type), shapes[name]
+            value, shape = OnnxValue(info.type), shapes[name]
             if info.type.HasField("tensor_type"):
                 known = dimensions.shape_of(name) if shape is None else fixed(shape, self.lengths)
                 value.type, value.ranked = typed(value.element_type, known).type, shape is not None
@@ -67,8 +67,8 @@ class Walk:
         self.main_values = dict(scope.values)
 
     def _define(
-        self, name: str, value: Value, info: onnx.ValueInfoProto | None, scope: _Scope
-    ) -> Value:
+        self, name: str, value: OnnxValue, info: onnx.ValueInfoProto | None, scope: _Scope
+    ) -> OnnxValue:
         """Name a value, and complete it from a run or from its declaration."""
         value.name = value.name or self._names.new(f"{scope.prefix}{name}")
         if seen := self._observed.get(value.name):
@@ -88,7 +88,7 @@ class Walk:
         scope.values[name] = value
         return value
 
-    def _graph(self, graph: onnx.GraphProto, scope: _Scope) -> list[Value]:
+    def _graph(self, graph: onnx.GraphProto, scope: _Scope) -> list[OnnxValue]:
         for tensor in graph.initializer:
             self._define(tensor.name, constant(tensor, self._folder), None, scope)
         for sparse in graph.sparse_initializer:
@@ -144,7 +144,7 @@ class Walk:
         for value in use.outputs:
             value.producer = use
 
-    def _call(self, use: Use, function: onnx.FunctionProto, scope: _Scope) -> list[Value]:
+    def _call(self, use: Use, function: onnx.FunctionProto, scope: _Scope) -> list[OnnxValue]:
         absent = dict.fromkeys(function.input)
         values = ChainMap(absent | dict(zip(function.input, use.inputs, strict=False)))
         attributes = {each.name: each for each in (*function.attribute_proto, *use.node.attribute)}
@@ -154,17 +154,17 @@ class Walk:
         return [_look_up(name, inner) for name in function.output]
 
     def _body(
-        self, use: Use, label: str, graph: onnx.GraphProto, scope: _Scope, inputs: list[Value]
-    ) -> list[Value]:
+        self, use: Use, label: str, graph: onnx.GraphProto, scope: _Scope, inputs: list[OnnxValue]
+    ) -> list[OnnxValue]:
         """Inputs of no known shape take the one that the graph declares."""
         prefix = f"{use.name}/{label}/"
         inner = scope._replace(values=scope.values.new_child(), prefix=prefix, subgraph=prefix)
         for index, info in enumerate(graph.input):
             given = inputs[index] if index < len(inputs) else _decided_by(use)
-            self._define(info.name, Value(given.type, None, given.no_shape), info, inner)
+            self._define(info.name, OnnxValue(given.type, None, given.no_shape), info, inner)
         return self._graph(graph, inner)
 
-    def _if(self, use: Use, scope: _Scope) -> list[Value]:
+    def _if(self, use: Use, scope: _Scope) -> list[OnnxValue]:
         condition, taken = use.input(0), []
         for label, graph in _subgraphs(use.node):
             if (
@@ -177,15 +177,17 @@ class Walk:
             else:
                 taken.append(self._body(use, label, graph, scope, []))
         return [
-            Value(first.type, None if others else first.data, first.no_shape)
+            OnnxValue(first.type, None if others else first.data, first.no_shape)
             if all(other.type == first.type for other in others)
             else _decided_by(use)
             for first, *others in zip(*taken, strict=True)
         ]
 
-    def _loop(self, use: Use, body: onnx.GraphProto, scope: _Scope) -> list[Value]:
+    def _loop(self, use: Use, body: onnx.GraphProto, scope: _Scope) -> list[OnnxValue]:
         """A carried value has a shape only if a round leaves it as it was."""
-        carried = [Value(x.type, None, x.no_shape) if x else Value() for x in use.inputs[2:]]
+        carried = [
+            OnnxValue(x.type, None, x.no_shape) if x else OnnxValue() for x in use.inputs[2:]
+        ]
         start = len(self.uses)
         while True:
             counters = [typed(onnx.TensorProto.INT64, ()), typed(onnx.TensorProto.BOOL, ())]
@@ -197,16 +199,16 @@ class Walk:
             for index in changed:
                 carried[index] = _decided_by(use)
         stacked = [_decided_by(use) for _ in use.node.output[len(carried) :]]
-        return [Value(x.type, None, x.no_shape) for x in carried] + stacked
+        return [OnnxValue(x.type, None, x.no_shape) for x in carried] + stacked
 
-    def _as_declared(self, info: onnx.ValueInfoProto, otherwise: Value) -> Value:
+    def _as_declared(self, info: onnx.ValueInfoProto, otherwise: OnnxValue) -> OnnxValue:
         shape = _declared_shape(info)
         if shape is None or any(isinstance(n, str) and n not in self.lengths for n in shape):
             return otherwise
         return typed(info.type.tensor_type.elem_type, fixed(shape, self.lengths))
 
 
-def _passed_on(use: Use) -> Value | None:
+def _passed_on(use: Use) -> OnnxValue | None:
     """Return the input of a node that does nothing. Runtimes drop those before they fuse."""
     x = use.input(0)
     to = next((each.i for each in use.node.attribute if each.name == "to"), None)
@@ -214,11 +216,11 @@ def _passed_on(use: Use) -> Value | None:
     return x if is_idle and len(use.node.output) == 1 else None
 
 
-def _decided_by(use: Use) -> Value:
-    return Value(no_shape=f"is decided at run time by {use.name} ({use.op})")
+def _decided_by(use: Use) -> OnnxValue:
+    return OnnxValue(no_shape=f"is decided at run time by {use.name} ({use.op})")
 
 
-def _declared_shape(info: onnx.ValueInfoProto) -> Declared | None:
+def _declared_shape(info: onnx.ValueInfoProto) -> DeclaredShape | None:
     if not info.type.tensor_type.HasField("shape"):
         return None
     return [
@@ -233,7 +235,7 @@ def _opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     return {each.domain.removesuffix("ai.onnx"): each.version for each in imports}
 
 
-def _look_up(name: str, scope: _Scope) -> Value:
+def _look_up(name: str, scope: _Scope) -> OnnxValue:
     if name not in scope.values:
         raise ValueError(f"nothing in the graph makes the value {name!r}")
     return scope.values[name]

@@ -20,7 +20,7 @@ from ...model.tensor import Tensor
 from ...ops.families.pool import ACTIVATIONS, Pool
 from ...ops.op import QUANTIZED_DTYPES
 from ..dimensions import Dimensions, fixed, lengths_for
-from ..graph import Graph, Input, Names, NoCase, Observations, Step, invalid
+from ..graph import ModelGraph, ModelInput, Names, NoCase, Observations, Step, invalid
 from .file import StoredOperator, Subgraph, subgraphs_of
 from .operators import DATA, OPERATORS, Operator, type_code
 
@@ -31,7 +31,7 @@ _HOLDS_A_REDUCTION = re.compile(r"SOFTMAX|NORMALIZATION|POOL|REDUCE_WINDOW|SEGME
 _STATEFUL = ("RANDOM", "MULTINOMIAL", "READ_VARIABLE", "VAR_HANDLE", "HASHTABLE")
 
 
-def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observations) -> Graph:
+def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observations) -> ModelGraph:
     main, *others = subgraphs_of(content)
     names = {index: main.tensor_name(index) or str(index) for index in main.inputs}
     declared: dict[str, list[int | str]] = {}
@@ -44,10 +44,10 @@ def read(content: mmap, path: Path, dimensions: Dimensions, observed: Observatio
                 stored |= {f"{name}.{axis}": size} if size > 1 else {}  # 1 stands for any length.
     lengths = lengths_for(declared, dimensions, stored)
     inputs = {
-        index: Input(name, main.dtype(index), fixed(declared[name], lengths))
+        index: ModelInput(name, main.dtype(index), fixed(declared[name], lengths))
         for index, name in names.items()
     }
-    graph, node_names = Graph("tflite", list(inputs.values()), lengths), Names()
+    graph, node_names = ModelGraph("tflite", list(inputs.values()), lengths), Names()
     _Reader(graph, main, "", node_names, observed, inputs).read()
     for subgraph in others:
         _Reader(graph, subgraph, f"{node_names.new(subgraph.name)}/", node_names, {}, {}).read()
@@ -59,12 +59,12 @@ class _Reader:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: ModelGraph,
         subgraph: Subgraph,
         prefix: str,
         node_names: Names,
         observed: Observations,
-        inputs: dict[int, Input],
+        inputs: dict[int, ModelInput],
     ) -> None:
         self.graph, self.subgraph, self.prefix = graph, subgraph, prefix
         self.node_names, self.observed, self.inputs = node_names, observed, inputs

@@ -13,7 +13,7 @@ from .plot import Plot, plot_of
 MOST_REASONS = 25  # One mark of a cell names this many, and lists the other cases together.
 
 
-class Row(NamedTuple):
+class MatrixRow(NamedTuple):
     op: str
     dtype: str
     quantized: bool
@@ -48,14 +48,14 @@ class Cell(NamedTuple):
 
 class Section(NamedTuple):
     title: str
-    rows: dict[Row, list[Cell | None]]
+    rows: dict[MatrixRow, list[Cell | None]]
 
 
 def sections(report: Report, columns: list[list[tuple[Mark, Result]]]) -> list[Section]:
     """The rows that fail the run come first, and graphs stand apart from kernels."""
     cells = [_cells(*pair) for pair in zip(report.backends, columns, strict=True)]
-    found: dict[tuple[bool, bool], dict[Row, list[Cell | None]]] = defaultdict(dict)
-    for row in sorted({row for column in cells for row in column}, key=Row.order):
+    found: dict[tuple[bool, bool], dict[MatrixRow, list[Cell | None]]] = defaultdict(dict)
+    for row in sorted({row for column in cells for row in column}, key=MatrixRow.order):
         line = [column.get(row) for column in cells]
         conforms = not any(mark.blocks for cell in line if cell for mark in cell.results)
         found[conforms, row.graph][row] = line
@@ -70,13 +70,13 @@ def sections(report: Report, columns: list[list[tuple[Mark, Result]]]) -> list[S
     return titled
 
 
-def _cells(backend: BackendReport, column: list[tuple[Mark, Result]]) -> dict[Row, Cell]:
-    rows: dict[Row, dict[Mark, list[Result]]] = defaultdict(lambda: defaultdict(list))
+def _cells(backend: BackendReport, column: list[tuple[Mark, Result]]) -> dict[MatrixRow, Cell]:
+    rows: dict[MatrixRow, dict[Mark, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for mark, result in column:
         rows[_row_of(result)][mark].append(result)
     fingerprints = defaultdict(list)
     for each in backend.fingerprints:
-        fingerprints[Row(each.op, each.dtype, True, each.pool, graph=False)].append(each)
+        fingerprints[MatrixRow(each.op, each.dtype, True, each.pool, graph=False)].append(each)
     cells = {}
     for row, by_mark in rows.items():
         results = {mark: by_mark[mark] for mark in Mark if mark in by_mark}
@@ -86,11 +86,11 @@ def _cells(backend: BackendReport, column: list[tuple[Mark, Result]]) -> dict[Ro
     return cells
 
 
-def _row_of(result: Result) -> Row:
+def _row_of(result: Result) -> MatrixRow:
     traits, graph = result.traits, "graph" in result.traits
     # Reports of 0.1.0 have no traits.
     quantized = "quantized" in traits or result.case.startswith(f"{result.op}/q{result.dtype}/")
-    return Row(result.op, result.dtype, quantized, "pool" in traits and not graph, graph)
+    return MatrixRow(result.op, result.dtype, quantized, "pool" in traits and not graph, graph)
 
 
 def _reasons(mark: Mark, results: list[Result]) -> list[Reason]:

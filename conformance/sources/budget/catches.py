@@ -15,16 +15,16 @@ PATH = PACKAGED / "catches.json.gz"
 Catches: TypeAlias = dict[str, list[int]]  # These are the faults' numbers, by the case's id.
 
 
-class Table(Struct):
+class CatchTable(Struct):
     corpus: str  # It is the digest of the cases that were simulated.
     faults: list[str]
     cases: Catches
 
 
 @cache
-def read() -> Table:
-    return msgspec.json.decode(gzip.decompress(PATH.read_bytes()), type=Table)
+def read() -> CatchTable:
+    return msgspec.json.decode(gzip.decompress(PATH.read_bytes()), type=CatchTable)
 
 
-def write(table: Table) -> None:
+def write(table: CatchTable) -> None:
     files.write(PATH, gzip.compress(msgspec.json.encode(table, order="deterministic"), mtime=0))

@@ -12,8 +12,8 @@ from ...model.tensor import dtype_named
 from ...ops.building import problem_name
 from ...ops.traits import traits_of
 
-Kind: TypeAlias = Literal["fault", "trait", "data", "broken rule", "pattern", "change", "part"]
-Fact: TypeAlias = tuple[Kind, Hashable]
+FactKind: TypeAlias = Literal["fault", "trait", "data", "broken rule", "pattern", "change", "part"]
+Fact: TypeAlias = tuple[FactKind, Hashable]
 
 _NUMBERS = re.compile(r"-?\d[\dex._-]*")
 
@@ -52,7 +52,7 @@ def facts_of(case: Case, valid: bool) -> list[Fact]:
     return [("data", data), *_each("trait", [*traits, *_layout(case)])]
 
 
-def _each(kind: Kind, values: Iterable[Hashable]) -> list[Fact]:
+def _each(kind: FactKind, values: Iterable[Hashable]) -> list[Fact]:
     return [(kind, value) for value in dict.fromkeys(values)]
 
 

@@ -12,14 +12,14 @@ from ...oracle.validity import valid_sibling
 from . import catches
 from .catches import Catches
 from .cover import greedy_cover, numbered
-from .facts import Kind, facts_of, scopes_of
+from .facts import FactKind, facts_of, scopes_of
 
 E = TypeVar("E", bound=Entry)
 
 GRAPH_EVERY = 5  # The catalogue has no faults of optimisers, so graphs have a fixed share.
 
 # What the first case with a fact is worth in each of its scopes. benchmarks/budget.py scores this.
-_WORTH: dict[Kind, tuple[int, ...]] = {
+_WORTH: dict[FactKind, tuple[int, ...]] = {
     # format, family, family and kind, dtype, op, op and kind, kernel
     "fault": (16, 0, 0, 4, 2, 1, 1),
     "trait": (16, 16, 4, 2, 4, 2, 0),

@@ -27,7 +27,7 @@ class Header(Struct):
     sha256: str = ""  # It is that of the other lines.
 
 
-class Manifest(Struct):
+class GoldenManifest(Struct):
     format: int
     files: list[str]
     sha256: str  # It is that of their names, so that none drops out unnoticed.
@@ -51,7 +51,7 @@ def file_of(format: str, op: str) -> str:
 
 def listed_files(directory: Path) -> list[str]:
     path = directory / MANIFEST
-    manifest = _decode(Manifest, files.read_text(path, "the golden manifest"), path)
+    manifest = _decode(GoldenManifest, files.read_text(path, "the golden manifest"), path)
     if manifest.sha256 != header_of(manifest.files).sha256:
         raise RefopsError(f"the golden manifest {path} was changed; regenerate the golden data")
     return manifest.files
@@ -60,17 +60,17 @@ def listed_files(directory: Path) -> list[str]:
 def require_ours(directory: Path, names: Iterable[str]) -> None:
     """A runtime's repository may have golden files of its own, under the very same names."""
     paths = [path for name in names if (path := directory / name).exists()]
-    strangers = [path for path in paths if not _starts_as_ours(path)]
+    foreign = [path for path in paths if not _starts_as_ours(path)]
     manifest = directory / MANIFEST
     try:
-        _decode(Manifest, files.read_text(manifest, "the golden manifest"), manifest)
+        _decode(GoldenManifest, files.read_text(manifest, "the golden manifest"), manifest)
     except RefopsError as error:
         # Beside our own cases, it is ours and only damaged, unless it is some other JSON.
-        is_damaged = len(strangers) < len(paths) and not _is_foreign_json(manifest)
+        is_damaged = len(foreign) < len(paths) and not _is_foreign_json(manifest)
         if manifest.exists() and not is_damaged:
             raise RefopsError(f"{error}; move it, or name another folder") from error
-        if strangers and len(strangers) == len(paths):
-            raise RefopsError(f"{strangers[0]} is not golden data of refops") from error
+        if foreign and len(foreign) == len(paths):
+            raise RefopsError(f"{foreign[0]} is not golden data of refops") from error
 
 
 def load(directory: Path, wanted: Callable[[str, str], bool]) -> Iterator[GoldenEntry]:
@@ -131,7 +131,7 @@ def write_cases(path: Path, lines: list[str]) -> None:
 
 
 def write_manifest(directory: Path, names: Iterable[str]) -> None:
-    manifest = Manifest(FORMAT, sorted(names), header_of(sorted(names)).sha256)
+    manifest = GoldenManifest(FORMAT, sorted(names), header_of(sorted(names)).sha256)
     text = msgspec.json.format(msgspec.json.encode(manifest))
     files.write(directory / MANIFEST, text + b"\n")
 

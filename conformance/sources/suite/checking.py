@@ -15,13 +15,13 @@ from ...ops.op import QUANTIZED_DTYPES
 from ...oracle.expect import expect
 from ...oracle.validity import ambiguities, violations
 from ...text import one_line
-from .tables import Table
+from .tables import TomlTable
 from .tensors import require_size
 
 _TRIED_ELEMENTS = 2**16  # The answer to a larger graph is left to the job that judges it.
 
 
-def require_valid(case: Case, table: Table) -> None:
+def require_valid(case: Case, table: TomlTable) -> None:
     """`table` is the case's own."""
     places = table.tables("nodes") or [table] * len(case.nodes)
     types = {x.name: x.type for x in (*case.inputs, *case.constants)}
@@ -52,14 +52,14 @@ def require_valid(case: Case, table: Table) -> None:
             onnx.checker.check_model(content, full_check=True)
 
 
-def require_answer(case: Case, table: Table) -> None:
+def require_answer(case: Case, table: TomlTable) -> None:
     if not case.is_one_call and case.size <= _TRIED_ELEMENTS:
         with _blaming(table, "refops cannot judge this graph"):
             expect(case)
 
 
 @contextmanager
-def _blaming(table: Table, what: str) -> Iterator[None]:
+def _blaming(table: TomlTable, what: str) -> Iterator[None]:
     """The writers and the oracle count on sensible arguments, and raise anything on others."""
     try:
         yield
@@ -67,7 +67,7 @@ def _blaming(table: Table, what: str) -> Iterator[None]:
         raise table.mistake(f"{what}: {one_line(str(error)) or type(error).__name__}") from error
 
 
-def _require_storable(node: Node, inputs: list[TensorType], place: Table) -> None:
+def _require_storable(node: Node, inputs: list[TensorType], place: TomlTable) -> None:
     if not isinstance(node, Quantize | Dequantize):
         return
     if len(inputs) != 1:
@@ -87,7 +87,7 @@ def _require_storable(node: Node, inputs: list[TensorType], place: Table) -> Non
         raise place.mistake(f"{dtype} cannot hold the zero point {node.quant.zero_point}", key)
 
 
-def _blamed(node: Node, case: Case, inputs: list[TensorType], place: Table) -> list[str]:
+def _blamed(node: Node, case: Case, inputs: list[TensorType], place: TomlTable) -> list[str]:
     """Return the key of the argument without which the node is valid, or else its first one."""
     own = (each for each in fields_of(type(node)) if each.name not in Node.__struct_fields__)
     given = [each for each in own if each.name in place]

@@ -12,12 +12,12 @@ from refops import Quant
 from ...errors import RefopsError
 from ...model.node import Node, fields_of
 from ...ops import NODE_TYPES, OPS, op_named
-from .tables import Table
+from .tables import TomlTable
 
 _TYPES = {str(each.__struct_config__.tag): each for each in NODE_TYPES}
 
 
-def kind(table: Table) -> tuple[type[Node], str]:
+def kind(table: TomlTable) -> tuple[type[Node], str]:
     """Return the node's type and op. Either key may be left out where the other decides it."""
     if "node" not in table:
         try:
@@ -42,7 +42,7 @@ def kind(table: Table) -> tuple[type[Node], str]:
     return node_type, name
 
 
-def arguments(table: Table, node_type: type[Node], names: Collection[str]) -> dict[str, Any]:
+def arguments(table: TomlTable, node_type: type[Node], names: Collection[str]) -> dict[str, Any]:
     """Return these fields of a node, or their defaults."""
     return {
         field.name: (
@@ -55,13 +55,13 @@ def arguments(table: Table, node_type: type[Node], names: Collection[str]) -> di
     }
 
 
-def read(table: Table) -> Node:
+def read(table: TomlTable) -> Node:
     node_type, op = kind(table)
     table.allow(["node", *node_type.__struct_fields__])
     return node_type(op=op, **arguments(table, node_type, {*node_type.__struct_fields__} - {"op"}))
 
 
-def quant(table: Table, key: str) -> Quant:
+def quant(table: TomlTable, key: str) -> Quant:
     pair = table.table(key)
     pair.allow(Quant._fields)
     scale = pair.get("scale", float)

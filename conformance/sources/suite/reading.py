@@ -17,7 +17,7 @@ from ...model.tensor import Tensor
 from ...ops.building import around, named
 from ...text import printable
 from . import checking, filling, nodes, tensors
-from .tables import Mistake, Table, line_of
+from .tables import Mistake, TomlTable, line_of
 
 FORMAT = 1
 DEFAULT_OPSET = 21
@@ -32,18 +32,18 @@ _QUANT_KEYS = ("input_quant", "output_quant", "per_channel")
 _ONE_OP_KEYS = (*_CASE_KEYS, "node", "node_name", "version", *tensors.KEYS, *_QUANT_KEYS)
 
 
-class Listed(NamedTuple):
+class SuiteCase(NamedTuple):
     name: str
     case: Case
 
 
-def read(path: Path) -> list[Listed]:
+def read(path: Path) -> list[SuiteCase]:
     return parsed(files.read_text(path, "the suite", MOST_BYTES), path)
 
 
-def parsed(text: str, path: Path) -> list[Listed]:
+def parsed(text: str, path: Path) -> list[SuiteCase]:
     try:
-        return _cases(Table(tomllib.loads(text)), path.parent)
+        return _cases(TomlTable(tomllib.loads(text)), path.parent)
     except tomllib.TOMLDecodeError as error:
         last = f"at the end, line {len(text.splitlines())}"
         reason = str(error).replace("at end of document", last)
@@ -61,14 +61,14 @@ def own_arguments(node_type: type[Node]) -> list[str]:
     return [name for name in node_type.__struct_fields__ if name not in taken]
 
 
-def _cases(top: Table, folder: Path) -> list[Listed]:
+def _cases(top: TomlTable, folder: Path) -> list[SuiteCase]:
     number = top.items.get("format")
     if type(number) is not int:
         raise top.mistake(f"a suite starts with the line `format = {FORMAT}`", "format")
     if number != FORMAT:
         raise top.mistake(f"the suite has format {number}; this refops reads {FORMAT}", "format")
     top.allow(("format", "case"))
-    listed: dict[str, Listed] = {}
+    listed: dict[str, SuiteCase] = {}
     elements = 0
     for table in top.tables("case"):
         case = case_of(table, folder)
@@ -78,11 +78,11 @@ def _cases(top: Table, folder: Path) -> list[Listed]:
         elements += sum(x.size for x in (*case.inputs, *case.constants))
         if elements > MOST_ELEMENTS:
             raise table.mistake(f"the suite is past the limit of {MOST_ELEMENTS:,} elements")
-        listed[name.lower()] = Listed(name, named(case, f"suite/{name}"))
+        listed[name.lower()] = SuiteCase(name, named(case, f"suite/{name}"))
     return list(listed.values())
 
 
-def case_of(table: Table, folder: Path) -> Case:
+def case_of(table: TomlTable, folder: Path) -> Case:
     """Return a valid case with its data, and without an id."""
     is_graph = any(key in table for key in ("nodes", "inputs"))
     case = _graph(table, folder) if is_graph else _one_op(table, folder)
@@ -98,11 +98,11 @@ def case_of(table: Table, folder: Path) -> Case:
     return case
 
 
-def _has_values(table: Table) -> bool:
+def _has_values(table: TomlTable) -> bool:
     return "values" in table or "file" in table
 
 
-def _name(table: Table) -> str:
+def _name(table: TomlTable) -> str:
     """A name goes into ids, and from there into folder names, commands and C source."""
     name: str = table.get("name", Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)])
     if not all(c.isascii() and (c.isalnum() or c in "_.-") for c in name):
@@ -112,7 +112,7 @@ def _name(table: Table) -> str:
     return name
 
 
-def _dialect(table: Table) -> Dialect:
+def _dialect(table: TomlTable) -> Dialect:
     name = table.get("format", str)
     format = next((each for each in formats.FORMATS if each == name.lower()), None)
     if format is None:
@@ -127,14 +127,14 @@ def _dialect(table: Table) -> Dialect:
     return Dialect(format, table.get("opset", known, DEFAULT_OPSET))
 
 
-def _omitted(table: Table, format: Format) -> tuple[str, ...]:
+def _omitted(table: TomlTable, format: Format) -> tuple[str, ...]:
     omitted: tuple[str, ...] = table.get("omitted", tuple[str, ...], ())
     if not set(omitted) <= set(known := formats.rules(format).OMISSIONS):
         raise table.mistake(f"only these parts can be omitted: {', '.join(known)}", "omitted")
     return omitted
 
 
-def _one_op(table: Table, folder: Path) -> Case:
+def _one_op(table: TomlTable, folder: Path) -> Case:
     node_type, op = nodes.kind(table)
     own = own_arguments(node_type)
     table.allow([*own, *_ONE_OP_KEYS])
@@ -156,17 +156,17 @@ def _one_op(table: Table, folder: Path) -> Case:
     return around(node, _dialect(table), x, quant, table.get("per_channel", bool, False))
 
 
-def _graph(table: Table, folder: Path) -> Case:
+def _graph(table: TomlTable, folder: Path) -> Case:
     table.allow(_GRAPH_KEYS)
     dialect, names = _dialect(table), set[str]()
 
-    def define(source: Table, key: str, name: str) -> str:
+    def define(source: TomlTable, key: str, name: str) -> str:
         if not name or name in names:
             raise source.mistake(f"each tensor needs a name of its own, unlike {name!r}", key)
         names.add(name)
         return name
 
-    def tensor(source: Table) -> Tensor:
+    def tensor(source: TomlTable) -> Tensor:
         source.allow(("name", *tensors.KEYS))
         return tensors.read(source, define(source, "name", source.get("name", str, "x")), folder)
 
@@ -195,7 +195,7 @@ def _graph(table: Table, folder: Path) -> Case:
     )
 
 
-def _main_op(table: Table, listed: list[Node]) -> str:
+def _main_op(table: TomlTable, listed: list[Node]) -> str:
     subjects = [node.op for node in listed if node.role == "subject"]
     if not subjects:
         raise table.mistake("a graph needs a node that is under test, such as a reduction", "nodes")
@@ -205,7 +205,7 @@ def _main_op(table: Table, listed: list[Node]) -> str:
     return op
 
 
-def _outputs(table: Table, listed: list[Node]) -> tuple[str, ...]:
+def _outputs(table: TomlTable, listed: list[Node]) -> tuple[str, ...]:
     """By default they are the tensors that no node reads."""
     made = [name for node in listed for name in node.outputs]
     used = {name for node in listed for name in node.inputs}

@@ -17,7 +17,7 @@ from ...model.tensor import Tensor
 from ...ops.building import around, is_per_channel
 from ...text import one_line
 from . import nodes, reading, tensors
-from .tables import Mistake, Table
+from .tables import Mistake, TomlTable
 
 _HEADER = f"""\
 # A suite of refops. Run it with `refops run --suite FILE`.
@@ -41,7 +41,7 @@ class Saved(NamedTuple):
     refused: list[str]  # For each case that a suite cannot hold, this says why.
 
 
-def existing(path: Path) -> list[reading.Listed]:
+def existing(path: Path) -> list[reading.SuiteCase]:
     """Return the cases that the file holds, or raise an error if it cannot be added to."""
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return []
@@ -62,7 +62,7 @@ def save(path: Path, offered: Iterable[Offered]) -> Saved:
         name = _unique(each.name, names)
         items = _items(each.case, _DataFolder(path, name))
         try:
-            reading.case_of(Table(items), path.parent)
+            reading.case_of(TomlTable(items), path.parent)
         except Mistake as mistake:
             refused.append(f"{name}: {mistake}")
             continue

@@ -18,7 +18,7 @@ class Mistake(Exception):
         self.place = place
 
 
-class Table:
+class TomlTable:
     def __init__(self, items: dict[str, Any], place: Place = ()) -> None:
         self.items, self.place = items, place
 
@@ -48,12 +48,12 @@ class Table:
         except msgspec.ValidationError as error:
             raise self.mistake(f"bad {key}: {error}", key) from None
 
-    def table(self, key: str) -> "Table":
-        return Table(self.get(key, dict[str, Any]), (*self.place, key))
+    def table(self, key: str) -> "TomlTable":
+        return TomlTable(self.get(key, dict[str, Any]), (*self.place, key))
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list["TomlTable"]:
         listed = self.get(key, list[dict[str, Any]], [])
-        return [Table(items, (*self.place, key, index)) for index, items in enumerate(listed)]
+        return [TomlTable(items, (*self.place, key, index)) for index, items in enumerate(listed)]
 
 
 def line_of(place: Place, text: str) -> int:

@@ -19,7 +19,7 @@ from ... import files
 from ...errors import RefopsError
 from ...model.tensor import Tensor, dtype_named, name_of
 from ..selection import dtype_name
-from .tables import Place, Table
+from .tables import Place, TomlTable
 
 KEYS = ("dtype", "shape", "values", "repeat", "file", "dynamic", "ranked", "stored_shape")
 MOST_ELEMENTS = 2**25
@@ -28,7 +28,7 @@ _MOST_AXES = 32
 _Shape = Annotated[tuple[Annotated[int, Meta(ge=0, lt=2**31)], ...], Meta(max_length=_MOST_AXES)]
 
 
-def read(table: Table, name: str, folder: Path) -> Tensor:
+def read(table: TomlTable, name: str, folder: Path) -> Tensor:
     """The tensor is blank if the table gives no values."""
     if "file" in table and "values" in table:
         raise table.mistake("give either values or a file", "file")
@@ -91,26 +91,26 @@ def as_npy(array: Array) -> bytes:
     return buffer.getvalue()
 
 
-def _dtype(table: Table) -> str:
+def _dtype(table: TomlTable) -> str:
     try:
         return dtype_name(table.get("dtype", str))
     except RefopsError as error:
         raise table.mistake(str(error), "dtype") from None
 
 
-def _shape(table: Table) -> Shape:
+def _shape(table: TomlTable) -> Shape:
     shape: Shape = table.get("shape", _Shape)
     require_size(table, shape, "shape")
     return shape
 
 
-def require_size(table: Table, shape: Shape, *inner: str) -> None:
+def require_size(table: TomlTable, shape: Shape, *inner: str) -> None:
     if math.prod(filter(None, shape)) > MOST_ELEMENTS:
         message = f"the shape {list(shape)} is past the limit of {MOST_ELEMENTS:,} elements"
         raise table.mistake(message, *inner)
 
 
-def _filling(table: Table, key: str, array: Array) -> Array:
+def _filling(table: TomlTable, key: str, array: Array) -> Array:
     """Give flat values the declared shape. Others must have it already."""
     shape = _shape(table) if "shape" in table else array.shape
     if table.get("repeat", bool, False) and 0 < array.size <= math.prod(shape):
@@ -125,7 +125,7 @@ def _filling(table: Table, key: str, array: Array) -> Array:
     return array.reshape(shape)
 
 
-def _from_file(table: Table, folder: Path) -> Array:
+def _from_file(table: TomlTable, folder: Path) -> Array:
     path = folder / table.get("file", str)
     try:
         files.require_file(path, "the file", 2**30)
@@ -149,7 +149,7 @@ def _from_file(table: Table, folder: Path) -> Array:
     return array
 
 
-def _from_values(table: Table) -> Array:
+def _from_values(table: TomlTable) -> Array:
     dtype, values = _dtype(table), table.items["values"]
     if dtype.startswith("complex"):
         raise table.mistake("complex values need a .npy file", "values")
@@ -167,7 +167,9 @@ def _from_values(table: Table) -> Array:
     return np.array(flat, carrier).astype(dtype_named(dtype)).reshape(shape)
 
 
-def _leaves(table: Table, values: Any, shape: Shape, place: Place) -> Iterator[tuple[Place, Any]]:
+def _leaves(
+    table: TomlTable, values: Any, shape: Shape, place: Place
+) -> Iterator[tuple[Place, Any]]:
     if not shape:
         yield place, values
     elif isinstance(values, list) and len(values) == shape[0]:

@@ -10,7 +10,7 @@ from refops.dtypes import Array, is_numpy_type, kind_of
 
 from ... import files
 from ...errors import RefopsError
-from ...formats.graph import Input
+from ...formats.graph import ModelInput
 from ...model.tensor import dtype_named, name_of
 from ...text import one_line
 
@@ -43,7 +43,9 @@ def _archived(path: Path) -> dict[str, Array]:
         return dict(arrays)
 
 
-def fitted(arrays: Mapping[str, Array], inputs: Sequence[Input], path: Path) -> dict[str, Array]:
+def fitted(
+    arrays: Mapping[str, Array], inputs: Sequence[ModelInput], path: Path
+) -> dict[str, Array]:
     """Return the arrays by the names of the model's inputs, or raise an error that says why not."""
     names = [each.name for each in inputs]
     if "" in arrays and len(names) == 1:
@@ -73,7 +75,7 @@ def as_type(array: Array, dtype: str) -> Array:
     return array
 
 
-def made_up(inputs: Sequence[Input]) -> dict[str, Array]:
+def made_up(inputs: Sequence[ModelInput]) -> dict[str, Array]:
     """A 1 is a valid index, length and mask. Raise ValueError for an input that cannot be made."""
     arrays = {}
     for name, dtype, shape in inputs:

@@ -12,7 +12,7 @@ from refops.shapes import Shape
 
 from ...errors import RefopsError
 from ...formats.dimensions import Dimensions
-from ...formats.graph import Graph, Observed, Probe
+from ...formats.graph import ModelGraph, Observed, Probe
 from ...formats.reading import probe_for, read_graph
 from ...model.tensor import name_of
 from ...text import one_line, printable
@@ -56,7 +56,7 @@ class UserModel:
         self.notes: list[str] = []
         arrays = read_inputs(source.input) if source.input else {}
         dimensions = Dimensions(source.dims, {name: x.shape for name, x in arrays.items()})
-        self.graph: Graph = read_graph(source.path, dimensions, {})
+        self.graph: ModelGraph = read_graph(source.path, dimensions, {})
         self.inputs = fitted(arrays, self.graph.inputs, source.input) if source.input else {}
         if observed := self._observe():
             self.graph = read_graph(source.path, dimensions, observed)

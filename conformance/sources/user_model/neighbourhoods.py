@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from refops.dtypes import kind_of
 
-from ...formats.graph import Graph, NoCase, Step
+from ...formats.graph import ModelGraph, NoCase, Step
 from ...model.case import Operation
 from ...model.tensor import dtype_named
 from ...ops.families.elementwise import Elementwise
@@ -34,7 +34,7 @@ class _Reach(NamedTuple):
     after: int
 
 
-def neighbourhoods(graph: Graph, subjects: Collection[str]) -> Iterator[Neighbourhood]:
+def neighbourhoods(graph: ModelGraph, subjects: Collection[str]) -> Iterator[Neighbourhood]:
     """Each of these nodes that has neighbours is in at least one."""
     finder, covered = _Finder(graph, subjects), set[int]()
     for index, step in enumerate(graph.steps):
@@ -48,7 +48,7 @@ def neighbourhoods(graph: Graph, subjects: Collection[str]) -> Iterator[Neighbou
 
 
 class _Finder:
-    def __init__(self, graph: Graph, subjects: Collection[str]) -> None:
+    def __init__(self, graph: ModelGraph, subjects: Collection[str]) -> None:
         self.graph, self.steps, self.subjects = graph, graph.steps, subjects
         self.producers = {y: index for index, step in enumerate(self.steps) for y in step.outputs}
         self.consumers: dict[str, list[int]] = defaultdict(list)

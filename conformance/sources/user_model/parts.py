@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...formats.graph import Graph, NoCase, Step, invalid
+from ...formats.graph import ModelGraph, NoCase, Step, invalid
 from ...model.case import Case, InvalidArguments, Operation
 from ...model.node import Dialect, Node, output_names
 from ...ops.building import around
@@ -26,7 +26,7 @@ def operation_of(step: Step) -> Operation:
     return step.operation
 
 
-def alone(graph: Graph, step: Step) -> Part:
+def alone(graph: ModelGraph, step: Step) -> Part:
     """Return a node under test, with its quantizers if they make one quantized operator of it.
 
     Otherwise an ONNX node computes in float, and its neighbourhood has the quantizers.
@@ -41,7 +41,7 @@ def alone(graph: Graph, step: Step) -> Part:
     return Part(blank, (name,), name in graph.masks and not node.copies)
 
 
-def together(graph: Graph, steps: Sequence[Step], needed: Collection[str]) -> Part:
+def together(graph: ModelGraph, steps: Sequence[Step], needed: Collection[str]) -> Part:
     """Return these steps with the model's constants. Their outputs are those that are `needed`."""
     operations = list(map(operation_of, steps))
     outputs = [name for step in steps for name in step.outputs if name in needed]
@@ -58,7 +58,7 @@ def without_names(case: Case) -> Case:
 
 
 def _of_operations(
-    graph: Graph,
+    graph: ModelGraph,
     dialect: Dialect,
     operations: Sequence[Operation],
     outputs: Sequence[str],

@@ -17,7 +17,7 @@ from sources.corpus.faults.shipped import shipped
 from sources.corpus.faults.validation import validation
 from sources.corpus.kernels import probes
 
-from refops_conformance.sources.budget.catches import Table
+from refops_conformance.sources.budget.catches import CatchTable
 
 _OF_VALUES = (shipped, crossed, arithmetic, quantization, halves)
 _OF_SHAPES = (slips, loops, layout, pools)
@@ -38,4 +38,4 @@ def table_of_catches():
         for kernel in fault.kernels():
             for probe in fault.catchers(kernel):
                 cases[probe.case.id].append(number)
-    return Table(digest_of_corpus(), [fault.name for fault in FAULTS], dict(cases))
+    return CatchTable(digest_of_corpus(), [fault.name for fault in FAULTS], dict(cases))

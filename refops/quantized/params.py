@@ -30,7 +30,7 @@ class NotModelled(ValueError):
     """The arithmetic has no kernel for this op, type or shape, or its result there is undefined."""
 
 
-class Problem:
+class Params:
     """Names follow docs/arithmetics.md: s is a float32 scale, z a zero point, n the count."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Problem:
         return np.asarray(values.clip(bound(lowest), bound(highest)), self.dtype)
 
 
-Kernel: TypeAlias = Callable[[Problem], Array]
+KernelFunction: TypeAlias = Callable[[Params], Array]
 
 
 def vectors_then_scalars(vector: Array, scalar: Array) -> Array:
