@@ -33,10 +33,10 @@ def write(path: Path, content: str | bytes) -> None:
     """A full disk or a kill leaves the old file as it was."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        if stream := _standard_stream(path):  # which may be a log that others write to as well
+        if stream := _standard_stream(path):  # It may be a log that others write to as well.
             with open(stream, "wb", closefd=False) as file:
                 file.write(data)
-        elif path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+        elif path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
             path.write_bytes(data)
         else:
             _replace(path.resolve(), data)
@@ -61,7 +61,7 @@ def _replace(target: Path, data: bytes) -> None:
     try:
         with draft.open("wb") as file:
             file.write(data)
-            if target.exists():  # only replacing a file can lose one
+            if target.exists():  # Only replacing a file can lose one.
                 file.flush()
                 os.fsync(file.fileno())
                 shutil.copymode(target, draft)

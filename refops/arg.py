@@ -28,7 +28,7 @@ def _index(
 ) -> Array:
     require_kind(x, op, "bool", "int", "float")
     (axis,), shape = arg_reduction(x.shape, axis, keepdims)
-    if not is_numpy_type(x.dtype):  # float32 holds every such type
+    if not is_numpy_type(x.dtype):  # float32 holds every such type.
         x = x.astype(np.float32)
     index = find(np.flip(x, axis) if last else x, axis)
     if last:

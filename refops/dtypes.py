@@ -12,7 +12,7 @@ Kind: TypeAlias = Literal["bool", "int", "float", "other"]
 
 
 class FloatFormat(NamedTuple):
-    roundoff: float  # the largest relative error of one rounding
+    roundoff: float  # It is the largest relative error of one rounding.
     smallest_normal: float
     largest: float
 

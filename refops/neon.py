@@ -20,7 +20,7 @@ def cker_neon_sum(x: ArrayLike, keepdims: bool = False) -> Array:
         raise ValueError(f"cker_neon_sum takes float32 input, not {x.dtype}")
     shape = reduction(x.shape, -1, keepdims).shape
     rest = np.moveaxis(x, -1, 0)
-    if 0 < len(rest) < 2 * LANES:  # with no block, the sum starts at the first element, not at +0
+    if 0 < len(rest) < 2 * LANES:  # With no block, the sum starts at the first element, not at +0.
         lanes = rest[:0]
     else:
         lanes = np.zeros((LANES, *rest.shape[1:]), np.float32)

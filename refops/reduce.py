@@ -109,7 +109,7 @@ def reduce_l2(x: Array, axes: Axes) -> Array:
     squares = wide.total_of_squares(x, axes)
     if not _is_integer(x):
         return wide.sqrt(squares)
-    if squares.max(initial=0) < 2**52:  # below this, float64 never rounds a root up to an integer
+    if squares.max(initial=0) < 2**52:  # Below this, float64 never rounds a root up to an integer.
         return np.asarray(np.sqrt(squares.astype(np.float64)), np.int64)
     return wide.each(math.isqrt, squares)
 
@@ -123,7 +123,7 @@ def reduce_log_sum(x: Array, axes: Axes) -> Array:
     total = wide.total(x, axes)
     if not _is_integer(x):
         return wide.log(total)
-    if total.max(initial=0) < 2**44:  # below this, float64 never rounds a log up to an integer
+    if total.max(initial=0) < 2**44:  # Below this, float64 never rounds a log up to an integer.
         return wide.log(total.astype(np.float64))
     logs = wide.log(wide.decimals(total))
     return wide.each(lambda log: log.to_integral_value(ROUND_FLOOR), logs).astype(np.float64)

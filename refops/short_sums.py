@@ -13,8 +13,8 @@ from .blocks import blocks
 from .dtypes import Array, integer_range
 from .shapes import Axes, kept_shape
 
-SMALL = 2**12  # up to this many elements, planning costs more than it saves
-LONG_ROW = 512  # an inner loop that runs at full speed
+SMALL = 2**12  # Up to this many elements, planning costs more than it saves.
+LONG_ROW = 512  # An inner loop of this length runs at full speed.
 FEW_COLUMNS = 32
 
 

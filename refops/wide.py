@@ -20,7 +20,7 @@ from .short_sums import short_sums
 # A float64 has at most 767 significant digits, so a sum that is a tie stays one.
 _SUMS = Context(prec=800, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 _FUNCTIONS = Context(prec=32, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
-_SAFE = 2.0**400  # within this magnitude and its inverse, splitting a float64 loses nothing
+_SAFE = 2.0**400  # Within this magnitude and its inverse, splitting a float64 loses nothing.
 
 
 @contextmanager
@@ -89,7 +89,8 @@ def total_of_squares(x: Array, axes: Axes) -> Array:
     if kind_of(x.dtype) == "int":
         peak = _peak(x)
         dtype = np.int64 if peak**2 * reduced_count(x.shape, axes) < 2**63 else object
-        if dtype is object and peak < 2**31:  # the squares fit in 64 bits, though their sum may not
+        # The squares fit in 64 bits, though their sum may not.
+        if dtype is object and peak < 2**31:
             return by_inputs(lambda block: _long_total(_squares(block, np.int64), axes), x, axes)
     return by_inputs(lambda block: add(_squares(block, dtype), axes, dtype), x, axes)
 
@@ -102,7 +103,7 @@ def product(x: Array, axes: Axes) -> Array:
         return by_inputs(lambda block: _multiply(decimals(block), axes), x, axes, join=np.multiply)
     exponent = np.zeros(kept_shape(x.shape, axes), np.int64)
     for axis in axes:
-        while x.shape[axis] != 1:  # multiply a few at a time, and set the exponents aside
+        while x.shape[axis] != 1:  # Multiply a few at a time, and set the exponents aside.
             x, exponents = np.frexp(_partial_products(x.swapaxes(0, axis)).swapaxes(0, axis))
             exponent += add(exponents, axes, np.int64)
     return np.asarray(np.ldexp(x.astype(np.float64), exponent.clip(-4096, 4096).astype(np.int32)))

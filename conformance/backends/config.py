@@ -29,8 +29,8 @@ class NamedBackend(Settings, frozen=True):
     spec: str
     baseline: str = ""
     only: tuple[str, ...] = ()  # It aims only at cases that have all these traits.
-    skip: tuple[str, ...] = ()  # traits that it does not aim at
-    unsupported: tuple[str, ...] = ()  # patterns of the errors that mean unsupported
+    skip: tuple[str, ...] = ()  # It does not aim at these traits.
+    unsupported: tuple[str, ...] = ()  # Errors that match these mean unsupported.
 
     def __post_init__(self) -> None:
         for pattern in self.unsupported:
@@ -47,7 +47,7 @@ class _Table(Struct, forbid_unknown_fields=True):
 
 
 def named_backends() -> tuple[dict[str, NamedBackend], Path]:
-    """Also the folder that their relative paths start from."""
+    """Return them with the folder that their relative paths start from."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         path = folder / "pyproject.toml"
         if path.is_file() and (backends := _read(path)) is not None:

@@ -15,8 +15,8 @@ from platformdirs import user_cache_path
 from ..errors import RefopsError
 from .runtimes import Runtime
 
-_OLDEST_PYTHON = "3.11"  # old releases have no wheels for newer ones
-_NO_SOLUTION = 1  # uv's exit status, where 2 is any trouble such as the network's
+_OLDEST_PYTHON = "3.11"  # Old releases have no wheels for newer ones.
+_NO_SOLUTION = 1  # uv exits with this, and with 2 on any trouble such as the network's.
 
 
 class InstallError(RefopsError):
@@ -56,7 +56,7 @@ class Environment:
         return str(self._python)
 
     def _make(self) -> None:
-        if self.is_made:  # by another process, while this one waited for the lock
+        if self.is_made:  # Another process made it while this one waited for the lock.
             return
         runtime, folder = self._runtime, str(self._folder)
         print(f"Making an environment for {runtime.distribution} {self.version}", file=sys.stderr)

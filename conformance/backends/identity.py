@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Identity:
     """Its text is the key that baselines and reports share. No release is part of it."""
 
-    runtime: str  # or a backend file's path, a module's name, or a named backend's name
+    runtime: str  # It may be a backend file's path, a module's name or a named backend's too.
     variant: str = ""
     provider: str = ""
     delegate: str = ""

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
-Precision = Literal["", "float16", "bfloat16"]  # in which float32 tensors are computed
+Precision = Literal["", "float16", "bfloat16"]  # float32 tensors are computed in it.
 
 
 class GpuVariant(NamedTuple):
@@ -12,21 +12,21 @@ class GpuVariant(NamedTuple):
     name: str
     adapter: str
     precision: Precision = ""
-    plugin: str = ""  # a requirement that an environment needs beside the runtime
+    plugin: str = ""  # An environment needs this requirement beside the runtime.
 
 
 class Runtime(NamedTuple):
     name: str
-    module: str  # whose presence shows that it is installed
-    distribution: str | None  # that `==VERSION` installs
-    how_to_get: str = ""  # empty for the default runtimes, which every run without -b judges
-    variants: tuple[str, ...] = ()  # the first is what the bare name means
+    module: str  # Its presence shows that the runtime is installed.
+    distribution: str | None  # `==VERSION` installs this.
+    how_to_get: str = ""  # It is empty for the default runtimes, which a run without -b judges.
+    variants: tuple[str, ...] = ()  # The first is what the bare name means.
     gpu_variants: tuple[GpuVariant, ...] = ()
-    takes: tuple[str, ...] = ()  # of the options that have flags of their own
-    tested: str = ""  # the release that is fetched where none is installed
-    numpy_1_before: str = ""  # older releases were built against NumPy 1
-    undeclared: tuple[str, ...] = ()  # what some releases import, but do not ask for
-    only_if_named: bool = False  # being installed does not put it in a run without -b
+    takes: tuple[str, ...] = ()  # It takes these of the options that have flags of their own.
+    tested: str = ""  # This release is fetched where none is installed.
+    numpy_1_before: str = ""  # Older releases were built against NumPy 1.
+    undeclared: tuple[str, ...] = ()  # Some releases import these, but do not ask for them.
+    only_if_named: bool = False  # Being installed does not put it in a run without -b.
 
     @property
     def installed(self) -> bool:

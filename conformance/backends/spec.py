@@ -18,27 +18,27 @@ from .runtimes import RUNTIMES, Precision, Runtime
 
 _SPEC = re.compile(r"(?P<name>[\w.-]+)(?::(?P<variant>[\w-]+))?(?:==(?P<version>.*))?")
 _FLAGS = ("delegate", "provider", "command")
-_HOST = "cpu"  # the provider that ONNX Runtime has without --provider
+_HOST = "cpu"  # ONNX Runtime has this provider without --provider.
 
 
 @dataclass(frozen=True)
 class Backend:
-    name: str  # the SPEC as it was typed
-    source: str  # a file, a module, or with a leading dot one of our adapters
+    name: str  # It is the SPEC as it was typed.
+    source: str  # It is a file, a module, or with a leading dot one of our adapters.
     identity: Identity
     options: dict[str, Any] = field(default_factory=dict)
     python: Sequence[str] = (sys.executable,)
-    directory: Path | None = None  # where its workers start, if not here
+    directory: Path | None = None  # Its workers start there, if it is given.
     runtime: Runtime | None = None
-    built_in_name: str = ""  # of the built-in baseline that describes it
+    built_in_name: str = ""  # The built-in baseline of this name describes it.
     baseline: Path | None = None
-    optional: bool = False  # nobody asked for it, so a run can go on without it
-    arguments: Sequence[str] = ()  # that select it again on a command line
-    release: str = ""  # that `==VERSION` asked for
+    optional: bool = False  # Nobody asked for it, so a run can go on without it.
+    arguments: Sequence[str] = ()  # They select it again on a command line.
+    release: str = ""  # `==VERSION` asked for this one.
     precision: Precision = ""
     only: tuple[str, ...] = ()  # It aims only at cases that have all these traits.
-    skip: tuple[str, ...] = ()  # traits that it does not aim at
-    unsupported: tuple[str, ...] = ()  # patterns of the errors that mean unsupported
+    skip: tuple[str, ...] = ()  # It does not aim at these traits.
+    unsupported: tuple[str, ...] = ()  # Errors that match these mean unsupported.
 
     @property
     def reads_case_files(self) -> bool:
@@ -69,7 +69,7 @@ def resolve(specs: Sequence[str], settings: Settings) -> list[Backend]:
 
 
 def _unasked(runtime: Runtime, settings: Settings) -> list[Backend]:
-    """The backends of this runtime in a run without -b."""
+    """Return this runtime's backends for a run without -b."""
     if runtime.only_if_named or (runtime.how_to_get and not runtime.installed):
         return []
     try:

@@ -24,7 +24,7 @@ from .spec import Backend, unknown_backend
 if sys.platform != "win32":
     import fcntl
 
-START_TIMEOUT = 120  # seconds, unless the timeout of a case is longer
+START_TIMEOUT = 120  # A start may take this many seconds, or the timeout of a case if longer.
 _LAUNCHER = Path(_wire.__file__).with_name("_launch.py")
 
 MAX_LOG_BYTES = 2**20
@@ -47,7 +47,7 @@ class Lost(Exception):
 
 
 class Worker:
-    """Starts at once, without waiting; `describe` waits."""
+    """It starts at once, and only `describe` waits for it."""
 
     def __init__(self, backend: Backend, timeout: float) -> None:
         self.backend, self.timeout = backend, timeout
@@ -82,7 +82,7 @@ class Worker:
         return self._description
 
     def send(self, message: object) -> None:
-        with suppress(Lost), self._within(self.timeout):  # the next `receive` will say so
+        with suppress(Lost), self._within(self.timeout):  # The next `receive` will say so.
             _wire.send(self._requests, message)
 
     def receive(self) -> Reply:
@@ -91,7 +91,7 @@ class Worker:
         return kind, outputs, one_line(message) if message else "", changed_input
 
     def printed(self) -> str:
-        """The end of what the backend wrote during its last case."""
+        """Return the end of what the backend wrote during its last case."""
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
         return self._log.read(4096).decode(errors="replace").strip()
 
@@ -109,7 +109,7 @@ class Worker:
                 stream.close()
 
     def kill(self) -> None:
-        """The backend's own children too."""
+        """Kill the backend's own children too."""
         if sys.platform == "win32":
             self._process.kill()
         elif not self._closed.is_set():
@@ -140,7 +140,7 @@ class Worker:
         self._deadline = time.monotonic() + seconds
         try:
             yield
-        except Exception as error:  # a dying process may leave any half of a message
+        except Exception as error:  # A dying process may leave any half of a message.
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(2)
             self.kill()

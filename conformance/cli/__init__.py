@@ -33,9 +33,9 @@ class _Commands(click.Group):
             click.echo("Interrupted", err=True)
             raise SystemExit(INTERRUPTED) from None
         except BrokenPipeError:
-            sys.stdout = io.StringIO()  # or Python would try to flush it again
+            sys.stdout = io.StringIO()  # Python would otherwise try to flush it again.
         except (RefopsError, OSError, MemoryError) as error:
-            with suppress(OSError):  # standard error itself may be what failed
+            with suppress(OSError):  # Standard error itself may be what failed.
                 click.echo(f"Error: {str(error) or 'out of memory'}", err=True)
         except Exception:
             click.echo(f"{traceback.format_exc()}Error: this is a bug in refops", err=True)

@@ -47,7 +47,7 @@ def backends() -> None:
                         filter(None, (place, description.version, description.device))
                     )
                 except RefopsError as error:
-                    status = str(error).partition(". ")[0]  # a run gives the rest
+                    status = str(error).partition(". ")[0]  # A run gives the rest.
             elif runtime.tested:
                 status = f"not installed; a run fetches {runtime.tested}, if it has a wheel here"
             else:

@@ -138,7 +138,7 @@ def _bug_report(trial: Trial, session: Session, summary: str, needs_ml_dtypes: b
 
 
 def _npy(array: Array) -> bytes:
-    """Without pickles, which nobody should load from a bug report."""
+    """Write no pickles, which nobody should load from a bug report."""
     if array.dtype == object:
         array = array.astype(str)
     elif not is_numpy_type(array.dtype):

@@ -160,7 +160,7 @@ def _smaller_calls(case: Case) -> Iterator[Case]:
 
 
 def _cuts(length: int, level: int) -> Iterator[Array]:
-    """The indices to keep: first one or two alone, then all but a half, a quarter, and so on."""
+    """Yield the indices to keep: one or two alone, then all but a half, a quarter, and so on."""
     indices = np.arange(length)
     if level == 0:
         few = range(length) if length <= 8 else (0, length - 1)

@@ -229,7 +229,7 @@ class Report(Conditions, kw_only=True):
         return self.strict or self.conditions_of(backend).strict
 
     def selection(self, backend: BackendReport) -> str:
-        """The options that chose its cases and their verdicts."""
+        """Return the options that chose its cases and their verdicts."""
         run = self.conditions_of(backend)
         words = list(run.filters)
         options = {"--arithmetic": run.arithmetic, "--precision": backend.precision}

@@ -37,7 +37,7 @@ class Tensor(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
     @classmethod
     def of(cls, array: Array) -> Self:
-        """The quick form, for cases that are never stored."""
+        """Return the quick form, for cases that are never stored."""
         if array.dtype == object:
             return cls.written(array)
         return cls(name_of(array.dtype), array.shape, raw=array.tobytes())
@@ -46,7 +46,7 @@ class Tensor(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def written(
         cls, pattern: Array, shape: Shape | None = None, marks: Mapping[int, Any] | None = None
     ) -> Self:
-        """The readable form: `pattern` itself, or repeated to fill `shape`, then `marks`."""
+        """Return the readable form: `pattern`, repeated to fill `shape`, with `marks` on top."""
         shape = pattern.shape if shape is None else shape
         size = math.prod(shape)
         texts = {
@@ -114,7 +114,7 @@ def dtype_named(name: str) -> np.dtype[Any]:
 
 
 def to_text(array: Array) -> str:
-    """Values with spaces between. It reads back to the same bits, whichever NumPy wrote it."""
+    """Put spaces between the values. They read back to the same bits under any NumPy."""
     spell, _, carrier = _notation(name_of(array.dtype))
     return " ".join(map(spell, array.astype(carrier).ravel().tolist()))
 
@@ -140,7 +140,7 @@ def _escape_spaces(text: str) -> str:
 
 @cache
 def _notation(name: str) -> tuple[Callable[[Any], str], Callable[[str], Any], Any]:
-    """How to write one value, how to read it, and a NumPy type that holds it meanwhile."""
+    """Return how to write one value, how to read it, and a NumPy type that holds it meanwhile."""
     if name == "string":
         return _escape_spaces, unquote, object
     if name.startswith("complex"):

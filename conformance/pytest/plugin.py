@@ -20,7 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "refops(spec, **settings): a test for each golden case, given as the fixture refops_case",
     )
-    if not hasattr(config, "workerinput"):  # one worker of xdist sees only some of the tests
+    if not hasattr(config, "workerinput"):  # One worker of xdist sees only some of the tests.
         config.pluginmanager.register(_Summary())
 
 
@@ -38,12 +38,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture
 def refops_case(request: pytest.FixtureRequest) -> RefopsCase:
-    """One golden case, on the backend of the refops marker. Call its check()."""
+    """It is one golden case, on the backend of the refops marker. Call its check()."""
     if not hasattr(request, "param"):
         pytest.fail("refops_case needs @pytest.mark.refops(SPEC)", pytrace=False)
     case: RefopsCase = request.param
     case.properties = request.node.user_properties
-    if case.entry.valid:  # a rerun of one invalid model, as under --lf, can be a success
+    if case.entry.valid:  # A rerun of one invalid model, as under --lf, can be a success.
         case.properties.append((BACKEND, case.backend))
     return case
 

@@ -39,7 +39,7 @@ class Changed(NamedTuple):
 
     kind: str
     title: str
-    backend: BackendReport  # that gave the results
+    backend: BackendReport  # It gave the results.
     groups: list[Group]
     blocks: bool = False  # They fail the run.
     explanation: str = ""
@@ -52,9 +52,9 @@ class Changed(NamedTuple):
 class Upgrade(NamedTuple):
     old: BackendReport
     new: BackendReport
-    compared: int  # cases that both ran
+    compared: int  # Both ran this many cases.
     changed: list[Changed]
-    rounding: list[tuple[str, str, str]]  # fingerprints that changed: of what, from, to
+    rounding: list[tuple[str, str, str]]  # Each is a kernel, with its old and its new fingerprint.
 
 
 def changes_of(backend: BackendReport) -> Iterator[tuple[str | None, Result]]:
@@ -106,7 +106,7 @@ def explanation(kind: str, backend: BackendReport, strict: bool) -> str:
 
 
 def between_releases(report: Report) -> Iterator[Upgrade]:
-    """Each column against the release before it, on the same kind of machine if there is one."""
+    """Set each column against the release before, on the same kind of machine if there is one."""
     families = defaultdict(list)
     for backend in report.backends:
         if not backend.rerun:
@@ -116,7 +116,7 @@ def between_releases(report: Report) -> Iterator[Upgrade]:
         return backend.machine, report.conditions_of(backend).cpu
 
     for family in families.values():
-        with suppress(InvalidVersion):  # such as commits, which keep the order that they came in
+        with suppress(InvalidVersion):  # Commits and the like keep the order that they came in.
             family = sorted(family, key=lambda backend: Version(backend.version))
         for index, new in enumerate(family):
             alike = [old for old in family[:index] if host(old) == host(new)]
@@ -140,7 +140,8 @@ def _upgrade(old: BackendReport, new: BackendReport) -> Upgrade:
         for each in new.fingerprints
         if (was := earlier.get(kernel_of(each))) and was != arithmetics(each)
     ]
-    same_cases = len(pairs) == len(old.results) == len(new.results)  # others rule out others
+    # Other cases rule out other arithmetics.
+    same_cases = len(pairs) == len(old.results) == len(new.results)
     changed = _gravest_first(changed, _BETWEEN_RELEASES)
     return Upgrade(old, new, len(pairs), changed, rounding if same_cases else [])
 

@@ -91,5 +91,5 @@ def _count(element: Element) -> None:
     tags = Counter(each.tag for each in element.iter())
     element.set("tests", str(tags["testcase"]))
     for attribute, tag in _COUNTED.items():
-        if element.tag == "testsuite" or tag != "skipped":  # the schema has none on the root
+        if element.tag == "testsuite" or tag != "skipped":  # The schema has none on the root.
             element.set(attribute, str(tags[tag]))

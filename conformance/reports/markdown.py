@@ -62,7 +62,7 @@ def _cell(text: str) -> Markup:
 
 
 def _verbatim(text: str) -> Markup:
-    """For a fenced block, after a word of ours, so that it cannot close the fence."""
+    """It goes into a fenced block after a word of ours, so that it cannot close the fence."""
     return Markup(_clipped(printable(text), 3 * _LONGEST_TEXT))
 
 

@@ -15,7 +15,7 @@ from .reading import repeated_case
 
 T = TypeVar("T")
 
-_NAMED = 8  # missing shards
+_NAMED = 8  # A message names this many missing shards.
 
 
 class _Part(NamedTuple):
@@ -27,7 +27,7 @@ class _Part(NamedTuple):
     backend: BackendReport
 
     def identity(self) -> dict[str, str]:
-        """What the shards of a run share. Not the CPU: CI hands out whichever it has."""
+        """Return what the shards of a run share. Not the CPU: CI hands out whichever it has."""
         return {
             "name": self.backend.runtime,
             "version": self.backend.version,
@@ -89,7 +89,7 @@ def _require_whole(shards: list[_Part], parts: list[_Part]) -> None:
 
 
 def _mismatch(first: _Part, candidates: list[_Part]) -> str:
-    """Why a shard that looks like the missing one does not fit."""
+    """Say why a shard that looks like the missing one does not fit."""
     ours = first.identity()
     for other in candidates:
         if other.backend.runtime == first.backend.runtime and other.shard[1] > 1:
@@ -135,7 +135,7 @@ def _joined(shards: list[_Part], strict: bool) -> _Part:
 
 
 def _tell_apart(namesakes: list[_Part]) -> None:
-    """By the first thing in which they all differ."""
+    """Name the first thing in which they all differ."""
     if len(namesakes) == 1:
         return
     traits = [

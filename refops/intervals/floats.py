@@ -18,9 +18,9 @@ _OVERFLOW = "an intermediate result can overflow"
 
 
 class Terms(NamedTuple):
-    x: Array  # float64, a row for each output, with 0 in place of infinities and NaN
-    v: Array  # the true result of each row
-    k: int  # the number of reduced axes
+    x: Array  # It has a row of float64 for each output, with 0 in place of infinities and NaN.
+    v: Array  # It is the true result of each row.
+    k: int  # It counts the reduced axes.
     format: FloatFormat
     opset: int  # 0 outside ONNX
 
@@ -83,9 +83,9 @@ def _end(true: Array, value: Array, distance: Array) -> Array:
 
 
 def summable(x: Array, number: FloatFormat) -> Array:
-    """For each row, whether every partial sum is exact."""
+    """Tell for each row whether every partial sum is exact."""
     reach = np.maximum(np.maximum(x, 0).sum(1), -np.minimum(x, 0).sum(1))
-    if number.roundoff > 2.0**-53:  # in float64, a total of just 1/u steps may itself be rounded
+    if number.roundoff > 2.0**-53:  # In float64, a total of just 1/u steps may itself be rounded.
         reach = np.nextafter(reach, 0)
     step = np.maximum(np.ldexp(number.roundoff, np.frexp(reach)[1]), number.smallest_normal)
     step = step[:, None]

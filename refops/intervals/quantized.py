@@ -83,7 +83,7 @@ def _at_full_precision(
 
 
 def unrounded(op: str, rows: Array, k: int, source: Quant, target: Quant) -> tuple[Array, Array]:
-    """Each row's mean or sum in output steps from the zero point, and the error of float32."""
+    """Return each row's mean or sum in output steps from the zero point, and float32's error."""
     n, u = rows.shape[1], _FLOAT32.roundoff
     divisor = max(n, 1) if op == "mean" else 1
     ratio = source.scale / target.scale / divisor

@@ -55,7 +55,7 @@ def _sum(p: Params) -> Array:
     """The output's quantization is ignored."""
     surplus = (p.n - 1) * p.z_in
     result = p.from_sums(lambda sums: sums - surplus)
-    if surplus < 0 and not _is_along_rows(p):  # the scalar code takes it as unsigned, so as huge
+    if surplus < 0 and not _is_along_rows(p):  # The scalar code takes it as unsigned, so as huge.
         return vectors_then_scalars(result, np.full_like(result, np.iinfo(p.dtype).min))
     return result
 

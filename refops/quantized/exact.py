@@ -31,7 +31,7 @@ def prod(p: Params) -> Array:
 
 def max_or_min(p: Params) -> Array:
     stored = stored_extreme(p)
-    if p.n == 0:  # an infinity saturates at any scale
+    if p.n == 0:  # An infinity saturates at any scale.
         return stored
     factor = _fraction(p.s_in) / _fraction(p.s_out)
     return p.saturate(_scale(stored.astype(np.int64) - p.z_in, factor) + p.z_out)

@@ -78,7 +78,7 @@ def scale_rounding_once(x: Array, by: Multiplier) -> Array:
 
 
 def scale_by_16_bits(x: Array, by: Multiplier) -> Array:
-    """For a 48-bit x: round the mantissa to 15 bits, then the product once, ties up."""
+    """Round the mantissa to 15 bits, and then its product with a 48-bit x once, ties up."""
     require(by.exponent < 15, "a multiplier of 2**14 or more needs an undefined shift")
     mantissa = min((by.mantissa + 2**15) >> 16, 2**15 - 1)
     return wrap(shift_ties_up(_times(x, mantissa), 15 - by.exponent))

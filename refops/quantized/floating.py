@@ -36,7 +36,7 @@ def multiply_add(a: Array | f32, b: f32, c: f32) -> Array:
 
 def fused_multiply_add(a: Array | f32, b: f32, c: f32) -> Array:
     """Compute a * b + c with one rounding, as arm64 compilers contract it."""
-    product = np.asarray(a, f32).astype(np.float64) * float(b)  # exact: 48 bits
+    product = np.asarray(a, f32).astype(np.float64) * float(b)  # It is exact, with 48 bits.
     total = product + float(c)
     # Knuth's two-sum finds what the addition lost. Rounding to odd keeps a trace of that.
     addend = total - product

@@ -12,7 +12,7 @@ from .tflite import float_sum
 def cker_sum(p: Params) -> Array:
     """This is TFLite's float sum without its clamp, so a result that does not fit wraps."""
     if p.n == 0:
-        return p.from_sums(np.zeros_like)  # a stored 0, not the zero point
+        return p.from_sums(np.zeros_like)  # It is a stored 0, not the zero point.
     return p.from_sums(lambda sums: wrap(float_sum(p, sums), p.dtype))
 
 

@@ -23,7 +23,7 @@ class Quant(NamedTuple):
     zero_point: int
 
 
-QuantLike: TypeAlias = Any  # a (scale, zero_point) tuple, or any object with those two fields
+QuantLike: TypeAlias = Any  # It is a (scale, zero_point) tuple, or any object with those fields.
 
 
 class NotModelled(ValueError):

@@ -25,7 +25,7 @@ Scaling: TypeAlias = Callable[[Array, Multiplier], Array]
 def integer_mean_or_sum(p: Params, scale: Scaling = scale_rounding_twice) -> Array:
     """Scale the centred sum in fixed point. A mean folds 1/n into the multiplier, truncating."""
     if p.n == 0:
-        return p.from_sums(np.zeros_like)  # a stored 0, not the zero point
+        return p.from_sums(np.zeros_like)  # It is a stored 0, not the zero point.
     mantissa, exponent = quantize_multiplier(float(p.s_in) / float(p.s_out))
     if p.op == "mean":
         shift = min(p.n.bit_length() - 1, 32, 31 + exponent)

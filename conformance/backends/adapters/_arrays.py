@@ -12,7 +12,7 @@ import numpy as np
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
-STRAY_BYTE = 0x5A  # fills outputs beforehand, so that one that is never written shows
+STRAY_BYTE = 0x5A  # It fills outputs beforehand, so that one that is never written shows.
 
 Packed = tuple[str, tuple[int, ...], Any]
 

@@ -8,7 +8,7 @@ class Ended(Exception):
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
-        self.kind = kind  # of the Outcome
+        self.kind = kind  # It becomes the Outcome's kind.
 
 
 def describe_exit(status: int) -> str:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 DATA_SET = "test_data_set_0"
-_READABLE = 56  # characters of an id, so that a whole path stays within Windows' 260
+_READABLE = 56  # An id is cut to this length, so that a path stays within Windows' 260.
 
 
 def write(folder: Path, model: bytes, inputs: list[Array], node: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ class Forked:
             child.join()
             raise Ended("crash", f"the runtime {describe_exit(child.exitcode)}") from None
         if error:
-            kind, *details = error  # not the error itself, which may not pickle
+            kind, *details = error  # The error itself may not pickle.
             raise kind(*details)
         return result
 

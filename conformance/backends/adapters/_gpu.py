@@ -13,7 +13,7 @@ _PROPERTIES_2, _DRIVER_PROPERTIES = 1000059001, 1000196000
 _VULKAN_1_1 = 0x401000
 _MOST_DEVICES = 16
 _Text = c_char * 256
-_HEADER = (("type", c_int), ("next", c_void_p))  # that each of Vulkan's structures starts with
+_HEADER = (("type", c_int), ("next", c_void_p))  # Each of Vulkan's structures starts with this.
 
 
 class _Application(ctypes.Structure):
@@ -33,7 +33,7 @@ class _DriverProperties(ctypes.Structure):
 
 
 def vulkan_drivers() -> dict[str, str]:
-    """Each device's driver, by the device's name. Only on Linux does WebGPU run on Vulkan."""
+    """Return the drivers by their devices' names. Only on Linux does WebGPU run on Vulkan."""
     if sys.platform != "linux":
         return {}
     vulkan, instance = ctypes.CDLL("libvulkan.so.1"), c_void_p()

@@ -22,7 +22,7 @@ _RESOLVERS = {
     "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     "xnnpack": "AUTO",
 }
-_NO_KERNEL = (  # for the type
+_NO_KERNEL = (  # These say that there is no kernel for the type.
     "Unsupported quantized data type|is_supported_type|currently not supported"
     "|not currently supported|input_type == kTfLite|Got value of type NOTYPE"
 )
@@ -33,7 +33,7 @@ _UNDER_TEST = rf"{_REDUCTION}|ARG_M..|SPLIT|SPLIT_V|UNPACK|SQUEEZE|(AVERAGE|MAX)
 
 
 def host_failed(operators: Sequence[str]) -> str:
-    """Matches the failure of one of the model's own nodes. A delegate's are numbered after them."""
+    """Match the failure of one of the model's own nodes. A delegate's are numbered after them."""
     numbers = "|".join(map(str, range(len(operators))))
     return rf"Node number ({numbers}) \("
 
@@ -48,7 +48,7 @@ class Interpreters:
             raise ValueError(f"only a delegate takes the option {', '.join(options)}")
         if delegate and variant == "xnnpack":
             raise ValueError("XNNPACK would take the nodes that the delegate leaves")
-        if delegate and Path(delegate).is_file():  # the loader would not look in this folder
+        if delegate and Path(delegate).is_file():  # The loader would not look in this folder.
             delegate = str(Path(delegate).resolve())
         self.delegates = [self.api.load_delegate(delegate, options)] if delegate else []
         return self.version
@@ -64,7 +64,7 @@ class Interpreters:
     ) -> list[Array]:
         delegated = variant == "xnnpack" or self.delegates
         limits = f"{TFLITE_LACKS_OP}|{host_failed(operators) if delegated else _NO_KERNEL}"
-        if inputs[0].dtype == np.float16:  # which TFLite's definitions of these ops do not list
+        if inputs[0].dtype == np.float16:  # TFLite's definitions of these ops do not list it.
             limits += rf"|Node number \d+ \(({_REDUCTION})\)"
         untaken = f"{_NOT_THE_DELEGATE}|{limits}" if self.delegates else limits
         with unsupported_if(untaken):
@@ -79,7 +79,7 @@ class Interpreters:
             if delegated and (left := _left_to_host(interpreter)):
                 raise NotImplementedError(f"the delegate did not take {', '.join(left)}")
             if not _invoke(interpreter, inputs) and not inputs[0].size:
-                _invoke(interpreter, inputs)  # the first gave the outputs their memory
+                _invoke(interpreter, inputs)  # The first gave the outputs their memory.
         # The binding cannot return an empty tensor whose shape came at run time.
         return [
             interpreter.get_tensor(output["index"])
@@ -90,7 +90,7 @@ class Interpreters:
 
 
 def _allocate(interpreter: Any, inputs: list[Array]) -> None:
-    """First at the stored shapes, as an application does, so that a stale plan shows."""
+    """Allocate at the stored shapes first, as an application does, so that a stale plan shows."""
     interpreter.allocate_tensors()
     pairs = zip(interpreter.get_input_details(), inputs, strict=True)
     resized = {detail["index"]: x.shape for detail, x in pairs if tuple(detail["shape"]) != x.shape}
@@ -101,11 +101,11 @@ def _allocate(interpreter: Any, inputs: list[Array]) -> None:
 
 
 def _left_to_host(interpreter: Any) -> list[str]:
-    """The operators under test that no delegate has taken.
+    """Return the operators under test that no delegate has taken.
 
     A delegate's node joins the model's own, and stands for those between its inputs and outputs.
     """
-    nodes = interpreter._get_ops_details()  # no public call tells what a delegate took
+    nodes = interpreter._get_ops_details()  # No public call tells what a delegate took.
     own = {node["index"]: node for node in nodes if node["op_name"] != "DELEGATE"}
     producers = {tensor: index for index, node in own.items() for tensor in node["outputs"]}
     for delegate in (node for node in nodes if node["op_name"] == "DELEGATE"):

@@ -61,11 +61,11 @@ class BareKernel:
         try:
             result = getattr(self.module, name)(inputs[0], *given, **arguments)
         except ValueError as error:
-            if type(error).__name__ == "NotModelled":  # the library's word for unsupported
+            if type(error).__name__ == "NotModelled":  # It is the library's word for unsupported.
                 raise NotImplementedError(str(error)) from error
             raise
         if name.startswith("arg_") and getattr(result, "dtype", None) == np.int64:
-            result = result.astype(node["dtype"])  # a TFLite case may ask for int32
+            result = result.astype(node["dtype"])  # A TFLite case may ask for int32.
         return result if name == "split" else [result]
 
     def _takes(self, name: str, key: str) -> bool:
@@ -83,5 +83,5 @@ class BareKernel:
 def _signature(function: Any) -> inspect.Signature:
     try:
         return inspect.signature(function)
-    except ValueError:  # a compiled function may not tell
+    except ValueError:  # A compiled function may not tell.
         return inspect.signature(lambda *_, **__: None)

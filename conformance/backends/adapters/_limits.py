@@ -8,16 +8,18 @@ from contextlib import contextmanager
 
 from ._ended import Ended
 
-TFLITE_LACKS_OP = "Didn't find op for builtin opcode"  # or lacks that version of it
+TFLITE_LACKS_OP = "Didn't find op for builtin opcode"  # It may lack only that version.
 ONNXRUNTIME = (
     "NOT_IMPLEMENTED"
-    "|Provider type for .* is not set"  # no kernel either, as it is said beside a GPU provider
+    "|Provider type for .* is not set"  # So it says that there is no kernel beside a GPU provider.
     "|No Op registered for|is not a registered function/op"
-    "|is not currently registered or supported"  # a type
-    "|can't be converted to MLDataType|No corresponding Numpy type"  # a type, in the binding
-    "|Unsupported model IR version|is under development|official support for domain"  # too new
-    "|Inserted(PrecisionFree)?Cast.*Mismatched attribute"  # too old: it supports opsets from 7
-    "|Input tensor cannot be null or empty|Too many storage buffers"  # the WebGPU provider
+    "|is not currently registered or supported"  # It lacks the type.
+    "|can't be converted to MLDataType|No corresponding Numpy type"  # The binding lacks the type.
+    # The model is too new.
+    "|Unsupported model IR version|is under development|official support for domain"
+    "|Inserted(PrecisionFree)?Cast.*Mismatched attribute"  # It supports no opset before 7.
+    # These are limits of the WebGPU provider.
+    "|Input tensor cannot be null or empty|Too many storage buffers"
     "|requires f16 but the device does not support it"
     "|fallback to CPU EP has been explicitly disabled"
 )

@@ -119,7 +119,8 @@ def load(source: str, options: dict[str, Any], library: Sequence[str]) -> Adapte
     if source.startswith(".") and source[1:].isidentifier():
         return Adapter(import_module(source, __package__), options)
     if not source.lower().endswith(".py"):
-        sys.path.append(str(Path.cwd()))  # last, as a runtime's sources would hide its build
+        # It comes last, as a runtime's sources would hide its build.
+        sys.path.append(str(Path.cwd()))
         return Adapter(import_module(source), options, library)
     sys.path.insert(0, str(Path(source).parent))
     loader = SourceFileLoader("refops_backend", source)

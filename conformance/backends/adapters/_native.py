@@ -27,7 +27,7 @@ _M_PERTURB = -6
 
 
 def stray(shape: Sequence[int], dtype: Any) -> Array:
-    """An array of stray bytes, with more on both sides.
+    """Return an array of stray bytes, with more on both sides.
 
     So an output that is never written, or a short overrun, does the same every time.
     """
@@ -51,7 +51,7 @@ def fill_new_memory() -> None:
 @cache
 def _scratch() -> Path | None:
     """A folder that a crash does not leave behind, if this Python can start another."""
-    with suppress(OSError, RuntimeError):  # under qemu it cannot
+    with suppress(OSError, RuntimeError):  # Under qemu it cannot.
         return scratch_folder()
     return None
 
@@ -82,7 +82,7 @@ class Printed:
         try:
             self._start = os.lseek(2, 0, os.SEEK_END)
             os.pread(2, 1, 0)
-        except OSError:  # it is a pipe or a terminal, not the worker's log
+        except OSError:  # It is a pipe or a terminal, not the worker's log.
             with own_trouble("keep a log"), tempfile.TemporaryFile("a+b") as log:
                 os.dup2(log.fileno(), 2)
             self._start = 0

@@ -56,16 +56,16 @@ class StandardBackend:
 
         proto, backend = onnx.load_model_from_string(model), self.backend
         try:
-            with unsupported_if(f"{ONNXRUNTIME}|{_NO_RANK}"):  # most are built on ONNX Runtime
+            with unsupported_if(f"{ONNXRUNTIME}|{_NO_RANK}"):  # Most are built on ONNX Runtime.
                 if hasattr(backend, "is_compatible") and not backend.is_compatible(proto, device):
                     raise NotImplementedError("is_compatible() returned False")
                 prepare = getattr(backend, "prepare", None)
                 prepared = prepare(proto, device, **options) if prepare else None
-                if prepared is None:  # as from the base class
+                if prepared is None:  # The base class gives None.
                     outputs = backend.run_model(proto, inputs, device, **options)
                 else:
                     outputs = prepared.run(inputs)
-        except SkipTest as error:  # the API's way to say unsupported
+        except SkipTest as error:  # It is the API's way to say unsupported.
             raise NotImplementedError(str(error)) from error
         if isinstance(outputs, Mapping):
             return [outputs.get(value.name) for value in proto.graph.output]

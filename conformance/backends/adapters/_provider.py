@@ -12,7 +12,7 @@ from ._provider_names import is_library, short_name
 
 CPU = "CPUExecutionProvider"
 _PLUGIN = "PluginExecutionProvider"
-_FIRST_WITHOUT_FALLBACK = (1, 16)  # older releases ignore the setting
+_FIRST_WITHOUT_FALLBACK = (1, 16)  # Older releases ignore the setting.
 
 
 class NotStartedError(ValueError):

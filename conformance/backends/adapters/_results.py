@@ -23,14 +23,14 @@ _NOTE = "result.txt"
 _RESULT = re.compile(r"result(_\d+\.(bin|npy|pb)|\.txt)")
 _KINDS = {"refused": "refused", "unsupported": "unsupported", "crashed": "crash"}
 _KINDS |= {"timeout": "timeout"}
-_SPARE_BYTES = 16 * 2**20  # that a file may have beyond what its elements can need
+_SPARE_BYTES = 16 * 2**20  # A file may have this much beyond what its elements can need.
 _WIDEST_ELEMENT = 16
 
 
 class Form(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
-    stated: bool = False  # by the runner itself, and not only expected
+    stated: bool = False  # The runner itself has stated it.
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -79,7 +79,7 @@ def _reading(path: Path, limit: int) -> Iterator[None]:
         yield
     except Ended:
         raise
-    except Exception as error:  # each parser has errors of its own
+    except Exception as error:  # Each parser has errors of its own.
         raise Ended("error", f"cannot read {path.name}: {error}") from error
 
 
@@ -108,7 +108,7 @@ def _raw(path: Path, form: Form) -> Array:
         sizes = f"has {len(content)} bytes, but {form.dtype}{[*form.shape]} has {size}"
         if form.stated or len(content) % dtype.itemsize:
             raise ValueError(f"it {sizes}")
-        raise Ended("malformed", f"{path.name} {sizes}")  # as a kernel's wrong shape leaves it
+        raise Ended("malformed", f"{path.name} {sizes}")  # A kernel's wrong shape has this effect.
     return np.frombuffer(content, dtype).reshape(form.shape)
 
 

@@ -15,7 +15,7 @@ try:
     os.write(1, os.fsencode(folder) + b"\\n")
     os.read(0, 1)
 finally:
-    for pause in (0, 0.05, 0.5, 2):  # a dying program may still be writing
+    for pause in (0, 0.05, 0.5, 2):  # A dying program may still be writing.
         if os.path.exists(folder):
             time.sleep(pause)
             shutil.rmtree(folder, ignore_errors=True)
@@ -28,7 +28,7 @@ def scratch_folder() -> Path:
         [sys.executable, "-I", "-S", "-c", _JANITOR],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        start_new_session=True,  # outside the worker's process group, which is killed as one
+        start_new_session=True,  # The worker's process group is killed as one.
     )
     atexit.register(janitor.communicate)
     assert janitor.stdout

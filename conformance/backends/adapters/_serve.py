@@ -26,14 +26,14 @@ def main() -> None:
         from ._loading import load
 
         adapter = load(source, options, library)
-    except BaseException as error:  # a module may even call sys.exit() as it loads
+    except BaseException as error:  # A module may even call sys.exit() as it loads.
         send(replies, _with_place(error))
         return
     send(replies, adapter.description)
     gc.freeze()  # The runtime's modules stay, so no collection need look at them again.
     while batch := receive(requests):
         for request in batch:
-            with suppress(OSError):  # keep only what the current case prints
+            with suppress(OSError):  # Keep only what the current case prints.
                 if os.lseek(2, 0, os.SEEK_END):
                     os.ftruncate(2, 0)
                     os.lseek(2, 0, os.SEEK_SET)
@@ -63,7 +63,7 @@ def _end_with_parent(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 def silence_telemetry() -> None:
-    """For users' backends too, since most wrap one of these runtimes."""
+    """It holds for users' backends too, since most wrap one of these runtimes."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     modules: Any = sys.modules
     for name in ("openvino.tools", "openvino.tools.ovc", "openvino_telemetry"):
@@ -71,7 +71,7 @@ def silence_telemetry() -> None:
 
 
 def _with_place(error: BaseException) -> str:
-    """The error, and the last line outside this package and Python's import machinery."""
+    """Name the error, and the last line outside this package and Python's import machinery."""
     text = f"{type(error).__name__}: {error}"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if (

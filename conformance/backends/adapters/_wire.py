@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from typing import IO, Any
 
-GREETING = b"refops worker\n"  # whatever a wrapper script prints before this is skipped
+GREETING = b"refops worker\n"  # Whatever a wrapper script prints before this is skipped.
 
 
 def send(stream: IO[bytes], message: object) -> None:

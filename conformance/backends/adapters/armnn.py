@@ -26,8 +26,8 @@ _LIMITS = (
     "Operator not supported|Operator code .* is out of range|Unsupported data type"
     "|Tensor type is not supported|parser doesn't support fused activation"
     "|Tensor numDimensions must be|unexpected number of dimensions"
-    "|Unspecified dimension while using"  # shape inference, which is off unless asked for
-    "|Failed to assign a backend"  # the backend's own validation has declined the layer
+    "|Unspecified dimension while using"  # It infers no shapes unless it is asked to.
+    "|Failed to assign a backend"  # The backend's own validation has declined the layer.
 )
 # By armnn::DataType.
 _TYPES = {0: "f2", 1: "f4", 2: "u1", 3: "i4", 4: "?", 5: "i2", 6: "i1", 7: "i1", 9: "i8"}
@@ -38,7 +38,8 @@ fill_new_memory()
 @cache
 def _runtime() -> Any:
     options = ann.CreationOptions()
-    for plugin in Path(sys.base_prefix).glob("lib/*/armnn*/*_backend.so"):  # as Debian has them
+    # Debian keeps the backends there.
+    for plugin in Path(sys.base_prefix).glob("lib/*/armnn*/*_backend.so"):
         options.m_DynamicBackendsPath = str(plugin.parent)
     return ann.IRuntime(options)
 
@@ -57,12 +58,12 @@ def run(
     with unsupported_if(_LIMITS), with_printed_reason():
         outputs: list[Array] = _run_apart(model, inputs, variant, int(threads))
     for index, (_, shape) in enumerate(node.get("forms", ())):
-        if not shape and outputs[index].shape == (1,):  # as Arm NN writes a scalar
+        if not shape and outputs[index].shape == (1,):  # Arm NN writes a scalar so.
             outputs[index] = outputs[index].reshape(())
     return outputs
 
 
-@Forked  # it crashes on hundreds of cases, and under qemu a new worker takes seconds
+@Forked  # It crashes on hundreds of cases, and under qemu a new worker takes seconds.
 def _run_apart(model: bytes, inputs: list[Array], variant: str, threads: int) -> list[Array]:
     runtime, parser, options = _runtime(), ann.ITfLiteParser(), ann.OptimizerOptions()
     if variant == "CpuAcc":
@@ -70,7 +71,7 @@ def _run_apart(model: bytes, inputs: list[Array], variant: str, threads: int) ->
         tuning.AddOption(ann.BackendOption("NumberOfThreads", threads))
         options.m_ModelOptions = (tuning,)
     with own_trouble("write the model to a temporary file"), tempfile.TemporaryFile() as file:
-        file.write(model)  # it has no name, so a crash cannot leave it behind
+        file.write(model)  # It has no name, so a crash cannot leave it behind.
         file.flush()
         network = parser.CreateNetworkFromBinaryFile(f"/dev/fd/{file.fileno()}")
     optimized, _ = ann.Optimize(network, [ann.BackendId(variant)], runtime.GetDeviceSpec(), options)

@@ -62,7 +62,7 @@ def run(
 
 
 def _call(command: list[str], folder: Path) -> tuple[int, str]:
-    """The exit status, and the last line printed."""
+    """Name the exit status, and the last line printed."""
     # It prints to the worker's log, whose size refops bounds, and which `refops show` prints.
     status, printed = subprocess.call([*command, str(folder)], stdout=2, stderr=2), ""
     with suppress(OSError):  # In a reproducer there is no log, but a terminal or a pipe.

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FORMAT = "tflite"
 _LIMITS = (
     f"Some ops are not accelerated|{TFLITE_LACKS_OP}"
-    "|Unsupported dtype"  # in the binding
+    "|Unsupported dtype"  # The binding lacks the type.
     # No node failed, so the graph has a shape that comes at run time. It says so only once.
     r"|\A(?s:(?!.*(Node number|DelegateKernel)).*Failed to modify graph with delegate)"
 )
@@ -36,7 +36,7 @@ _CHATTER = r"(?m)^(INFO: |I\d{4} |WARNING: \[|└ Could not load shared library)
 # takes seconds to compile this many, and lavapipe four times as long for twice as many.
 _MOST_CHANNELS_IN_SOFTWARE = 2048
 
-_environment = Environment.create()  # it holds the device, which is slow to open
+_environment = Environment.create()  # It holds the device, which is slow to open.
 _adapter = ""
 _is_software = False
 

@@ -28,9 +28,9 @@ _LIMITS = (
     "Unsupported operation|[Uu]nsupported (data|input|tensor) type"
     "|type that runtime API does not support"
 )
-_LIMITS_FOR_BOOL = f"{_LIMITS}|OperationValidator failed"  # its list of an arg op's types lacks it
+_LIMITS_FOR_BOOL = f"{_LIMITS}|OperationValidator failed"  # Its list of an arg op's types lacks it.
 _MAX_RANK = 6
-_LEAST_ROOM = 2**16  # elements of an output, since a graph's may be larger than its inputs
+_LEAST_ROOM = 2**16  # An output gets this many elements, as a graph's may outgrow its inputs.
 _TYPES = ("float32", "int32", "uint8", "bool", "uint8", "int64", "int8", "int16")  # NNFW_TYPE
 
 _library = ctypes.CDLL(str(next(Path(onert.__file__).parent.rglob("libonert.so"))))

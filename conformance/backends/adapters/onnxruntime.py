@@ -64,12 +64,12 @@ def run_unoptimized(model: bytes, inputs: list[Array], threads: int = 0, **_: An
 
 def _run(model: bytes, inputs: list[Array], threads: int, optimize: bool) -> Any:
     settings = ort.SessionOptions()
-    settings.enable_cpu_mem_arena = False  # it is slow to set up, and serves one run only
+    settings.enable_cpu_mem_arena = False  # It is slow to set up, and serves one run only.
     if not optimize:
         settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     usual_threads = _THREADS_FOR_LARGE if any(x.size >= _LARGE for x in inputs) else 1
     settings.intra_op_num_threads = threads or usual_threads
-    if settings.intra_op_num_threads > 1:  # idle threads would take the other workers' cores
+    if settings.intra_op_num_threads > 1:  # Idle threads would take the other workers' cores.
         settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
     with unsupported_if(ONNXRUNTIME):
         session = _provider.session(model, settings)

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 FORMAT = ("onnx", "tflite")
 VERSION = cv2.__version__
 _LIMITS = (
-    r"error: \(-213:"  # its status for what is not implemented
-    "|Can't create layer|Unknown operation type"  # that op, or that op for int8
+    r"error: \(-213:"  # This status says that something is not implemented.
+    "|Can't create layer|Unknown operation type"  # It lacks the op, or lacks it for int8.
     "|unsupported data type"
-    r"|::getTypes\(.*\n(?!> All inputs should have equal types)"  # it lists the types that it takes
-    r"|\(CV_64SC1\)\s+> must be equal"  # for axes
+    # It lists the types that it takes.
+    r"|::getTypes\(.*\n(?!> All inputs should have equal types)"
+    r"|\(CV_64SC1\)\s+> must be equal"  # It takes only int64 axes.
     "|Axis must be 0 when input is empty"
-    r"|data type = \w+ is not supported"  # in the binding
+    r"|data type = \w+ is not supported"  # The binding lacks the type.
 )
 _TO_CHANNELS_FIRST, _TO_CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 

@@ -16,20 +16,21 @@ from ._native import as_file
 if TYPE_CHECKING:
     from refops.dtypes import Array
 
-ov = openvino if hasattr(openvino, "Core") else import_module("openvino.runtime")  # before 2023.1
+# Releases before 2023.1 have Core only in openvino.runtime.
+ov = openvino if hasattr(openvino, "Core") else import_module("openvino.runtime")
 
 FORMAT = ("onnx", "tflite")
 VERSION = ov.get_version().partition("-")[0]
 _LIMITS = (
-    "doesn't support (?!NullNode).* with dynamic rank"  # a NullNode is its own making
+    "doesn't support (?!NullNode).* with dynamic rank"  # A NullNode is its own making.
     "|not supported with non-constant axis|Second tensor is not constant"
     "|Unsupported (input )?type|has zero dimension which is not allowed"
     "|No conversion rule found|No translator found|does not support the following ONNX operations"
 )
 _SETTINGS = {
-    "INFERENCE_PRECISION_HINT": "f32",  # or it computes in 16 bits on CPUs that can
-    "INFERENCE_NUM_THREADS": "2",  # with 1, it loses errors in shapes and then corrupts memory
-    "ENABLE_CPU_PINNING": "NO",  # or all workers share the first core
+    "INFERENCE_PRECISION_HINT": "f32",  # It would compute in 16 bits on CPUs that can.
+    "INFERENCE_NUM_THREADS": "2",  # With 1, it loses errors in shapes and then corrupts memory.
+    "ENABLE_CPU_PINNING": "NO",  # All workers would share the first core.
 }
 # The CPU device's manual lists the types that it computes in. These are narrowed to one of them.
 _NARROWED = {"float64": "float32", "int64": "int32", "uint64": "int32", "uint32": "int32"}
@@ -39,7 +40,8 @@ _core = ov.Core()
 
 
 def probe(**options: Any) -> str:
-    _compile(_trivial.ONNX, "onnx", options)  # so that a bad property is no refusal of each model
+    # A bad property must not look like a refusal of each model.
+    _compile(_trivial.ONNX, "onnx", options)
     return str(VERSION)
 
 

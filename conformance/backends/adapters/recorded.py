@@ -51,7 +51,7 @@ def _folders(outputs: str) -> dict[str, list[Path]]:
     """Case folders by name: those in `outputs`, and those one level down."""
 
     def inside(folder: str) -> list[os.DirEntry[str]]:
-        readable = os.access(folder, os.R_OK)  # a card's lost+found is not
+        readable = os.access(folder, os.R_OK)  # A card's lost+found is not readable.
         return [entry for entry in os.scandir(folder) if entry.is_dir()] if readable else []
 
     folders = defaultdict(list)

@@ -17,11 +17,12 @@ FORMAT = "tflite"
 VERSION = version("tflite-micro")
 _LIMITS = (
     f"{TFLITE_LACKS_OP}"
-    "|[Oo]nly .* (is|are) supported|currently not supported|not currently supported"  # a type
+    # It lacks the type.
+    "|[Oo]nly .* (is|are) supported|currently not supported|not currently supported"
     r"|Type \w+ \(\d+\) not supported"
     "|Non-constant .* is not supported"
-    "|Dynamic tensors are not supported"  # which to it are those with a length of 0
-    "|Got value of type NOTYPE"  # a type, in the binding
+    "|Dynamic tensors are not supported"  # It calls those with a length of 0 dynamic.
+    "|Got value of type NOTYPE"  # The binding lacks the type.
 )
 
 fill_new_memory()

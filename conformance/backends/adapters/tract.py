@@ -17,16 +17,16 @@ if TYPE_CHECKING:
 FORMAT = "onnx"
 VERSION = tract.version()
 _LIMITS = (
-    "is not a number|does not support [UI][0-9]"  # a type
+    "is not a number|does not support [UI][0-9]"  # It lacks the type.
     "|expected axes as a constant|Need (axes|splits) to be a constant"
-    "|Source node without a determined fact"  # an input of unknown rank
-    r"|Unimplemented\("  # an op
+    "|Source node without a determined fact"  # It needs the rank of each input.
+    r"|Unimplemented\("  # It lacks the op.
 )
 
-os.environ["RUST_BACKTRACE"] = "0"  # or each error carries one, which is slow to make
+os.environ["RUST_BACKTRACE"] = "0"  # Each error would carry one, which is slow to make.
 _onnx = tract.onnx()
-_load = getattr(_onnx, "load", None) or _onnx.model_for_path  # before 0.23
-_Tensor = getattr(tract, "Tensor", None) or tract.Value  # likewise
+_load = getattr(_onnx, "load", None) or _onnx.model_for_path  # Both had other names before 0.23.
+_Tensor = getattr(tract, "Tensor", None) or tract.Value
 # Older bindings read every output as float32, and make a vector of a scalar.
 _TAKES_SCALARS = _Tensor.from_numpy(np.zeros((), np.float32)).to_numpy().ndim == 0
 _GIVES_ANY_TYPE = _Tensor.from_numpy(np.zeros(1, np.int32)).to_numpy().dtype == np.int32

@@ -146,7 +146,8 @@ def _read(path: Path) -> tuple[int, dict[str, Record]]:
         if not text.strip():
             raise ValueError("it is empty; --update-baseline fills it")
         document = json.loads(text, object_pairs_hook=_without_repeats)
-        msgspec.json.encode(document)  # refuses half a surrogate pair now, and not after the run
+        # This refuses half a surrogate pair now, and not after the run.
+        msgspec.json.encode(document)
         if isinstance(document, dict) and document.get("format", FORMAT) not in (1, FORMAT):
             raise ValueError(f"it has format {document['format']!r}; this refops reads 1 and 2")
         if isinstance(document, dict) and isinstance(document.get("backends"), list):

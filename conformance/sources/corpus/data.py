@@ -22,13 +22,13 @@ from ...ops import Op
 from .choices import Choices
 from .kernel import Kernel, Problem, shape_name
 
-_SMALL = 24  # elements; up to here an input is written out in full
+_SMALL = 24  # An input of up to this many elements is written out in full.
 _MARKED_ROWS = 16
 _BALANCED = (5, 6, -11, 7, -7, 9, -9, 13, -13, 18, -18, 22, -22, 8, -8, 15, -15, 10, -10)
 
 
 class Recipe(NamedTuple):
-    pool: Sequence[Any]  # the pattern is dealt from these
+    pool: Sequence[Any]  # The pattern is dealt from these.
     marks: Sequence[Any] = ()
     marks_per_row: int = 3
     quant: tuple[Quant, Quant] | None = None
@@ -53,7 +53,7 @@ def problem(kernel: Kernel, shape: Shape, axes: Axes, turn: int = 0) -> Problem:
 
 
 def diagonal(kernel: Kernel, n: int) -> Problem | None:
-    """A square in which each position decides one row, and one column. None if all count anyway."""
+    """Each position decides one row and one column of a square. It is None if all count anyway."""
     choices = kernel.choices("diagonal", n)
     recipe = recipe_for(kernel, n, choices)
     if not recipe.marks:
@@ -79,7 +79,7 @@ def prefers_high(op: Op) -> bool:
 
 
 def middle(dtype: str) -> int:
-    """The zero point of a symmetric quantization."""
+    """Return the zero point of a symmetric quantization."""
     return (sum(integer_range(dtype)) + 1) // 2
 
 
@@ -102,7 +102,7 @@ def is_signed(dtype: str) -> bool:
 
 
 def _period(shape: Shape) -> int:
-    """A prime that divides no length, so that no stride meets the same values again."""
+    """Return a prime that divides no length, so that no stride meets the same values again."""
     return next(prime for prime in (13, 17, 19) if all(length % prime for length in shape))
 
 
@@ -231,7 +231,7 @@ def _ranked(kernel: Kernel, n: int, choices: Choices) -> Recipe:
     if dtype == "bool":
         if n < 4:
             return Recipe([high, not high, not high, not high])
-        blank = 1 if n <= _SMALL else 3  # the one marked row that gives the other answer
+        blank = 1 if n <= _SMALL else 3  # This one marked row gives the other answer.
         return Recipe([not high], [high != (row == blank) for row in range(_MARKED_ROWS)], 1)
     centre = {"uint8": 128}.get(dtype, 0 if is_signed(dtype) else 60)
     unit = (0.5 if kind_of(dtype) == "float" else 1) * (1 if high else -1)
@@ -251,7 +251,7 @@ def _quantized_terms(kernel: Kernel, n: int, choices: Choices) -> Recipe:
         s_in, ratio = choices.pick(((0.5, 1), (0.11, 0.8), (0.03, 1.3), (2.0, 0.625)))
         quant = Quant(s_in, z_in), Quant(float(f"{s_in / ratio / count:.3g}"), z_out)
         return Recipe([z_in + unit * step for step in _BALANCED], quant=quant)
-    z_in = min(z_in, 40)  # kernels that fold n * z_in into a float32 widen the interval
+    z_in = min(z_in, 40)  # Kernels that fold n * z_in into a float32 widen the interval.
     quant = Quant(0.5, z_in), Quant(0.5 / 2 ** (count.bit_length() - 1), z_out)
     pool = _BALANCED if count.bit_count() == 1 else (0,)
     marks = () if count.bit_count() == 1 else (23, 31, -19, 37)

@@ -118,7 +118,8 @@ def _squeezes(kernel: Kernel, is_main: bool) -> Iterator[Case]:
 def _onnx_types(kernel: Kernel) -> Iterator[Case]:
     """A type in the last version that lacks it, and an attribute before it was introduced."""
     op, operator, valid = kernel.op, kernel.onnx_operator, _along(kernel, 0)
-    shares_operator = op.node is Reduce and data.one_decides(kernel)  # max of bool is any
+    # The max of bools is their any.
+    shares_operator = op.node is Reduce and data.one_decides(kernel)
     for dtype in _FOREIGN_TYPES:
         if shares_operator and (dtype == "bool") != (op.data == "truths"):
             continue

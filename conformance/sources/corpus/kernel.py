@@ -22,14 +22,14 @@ from .choices import Choices
 T = TypeVar("T")
 
 _COMMON = ("int8", "uint8", "int32", "int64", "float16", "float32", "float64", "bool")
-WIDELY_RUN = (13, 18)  # opsets for which old and new runtimes have the most kernels
+WIDELY_RUN = (13, 18)  # Old and new runtimes have the most kernels for these opsets.
 _WIDELY_RUN_QUANTIZED = (19, 21)
 
 
 class Tier(IntEnum):
     """How many cases a kernel gets."""
 
-    TOKEN = 0  # no result is required, so one case for each operator version
+    TOKEN = 0  # No result is required, so each operator version gets one case.
     RARE = 1
     COMMON = 2
     MAIN = 3
@@ -77,7 +77,7 @@ class Kernel(NamedTuple):
 
     @property
     def opsets(self) -> tuple[int, ...]:
-        """One for each version of the ONNX operator that takes the type."""
+        """Return one for each version of the ONNX operator that takes the type."""
         if self.quantized and not self.op.requantizes:
             return ()
         return formats.rules("onnx").opsets(self.op, self.dtype, self.quantized)
@@ -96,7 +96,7 @@ class Kernel(NamedTuple):
         return Choices(self.op.name, self.dtype, self.quantized, *name)
 
     def spell(self, problem: Problem, format: Format, **arguments: Any) -> Iterator[Case]:
-        """The case, if the format can say it. An open opset is one that most runtimes have."""
+        """Yield the case, if the format can say it. By default it gets a widely run opset."""
         if format not in self.formats:
             return
         if format == "onnx":
@@ -107,7 +107,7 @@ class Kernel(NamedTuple):
                 return
             liked: tuple[int, ...] = _WIDELY_RUN_QUANTIZED if self.quantized else WIDELY_RUN
             if self.op.name == "reduce_l2" and self.dtype == "float64":
-                liked = liked[:1]  # from opset 18 on, a root may be taken in float32
+                liked = liked[:1]  # From opset 18 on, a root may be taken in float32.
             opsets = [opset for opset in opsets if opset in liked] or opsets[-1:]
             arguments["opset"] = self.choices(problem.name, sorted(arguments.items())).pick(opsets)
         yield self.case(problem, format, **arguments)

@@ -70,7 +70,7 @@ def _alone(kernel: Kernel) -> list[str]:
 
 
 def _close(kernel: Kernel) -> list[float]:
-    """A winner that loses to zero, and that no narrower type tells from its neighbours."""
+    """The winner loses to zero, and no narrower type tells it from its neighbours."""
     is_high = data.prefers_high(kernel.op)
     if kind_of(kernel.dtype) == "float":
         step = 2 * float_format(kernel.dtype).roundoff
@@ -104,7 +104,7 @@ def _layouts(kernel: Kernel, rows: int) -> Layouts:
 def spread(
     kernel: Kernel, x: Array, shape: Shape, axes: Axes, padding: Array | None = None
 ) -> Tensor:
-    """Each row of three, at the start, the middle and the end of what one output reduces."""
+    """A row of three goes to the start, the middle and the end of what one output reduces."""
     n, size = reduced_count(shape, axes), math.prod(shape)
     places = from_rows(np.arange(size).reshape(-1, n), shape, axes).argsort(None).reshape(-1, n)
     rows = np.resize(x, (len(places), 3))

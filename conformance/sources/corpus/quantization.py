@@ -67,7 +67,7 @@ def _count(kernel: Kernel, n: int) -> int:
 
 
 def _hard_totals(choices: Choices, least: int, most: int, ratio: float, count: int) -> list[int]:
-    """Of both signs and every size: on a half step, just either side of one, and near zero."""
+    """They have both signs and every size, and lie on a half step, beside one, or near zero."""
     small = [total for total in range(-12, 13) if least <= total <= most]
     totals = dict.fromkeys([*(choices.between(least, most) for _ in range(200)), *small])
     chosen = []
@@ -121,7 +121,8 @@ def _rounding(kernel: Kernel) -> Iterator[Case]:
     # Rounded to a fixed-point multiplier, this ratio carries into the next power of two.
     under_one = Quant(0.99999994, mid), Quant(1.0, mid)
     yield from _half_steps(kernel, "just_under_one", (12, 4), (1,), *under_one)
-    for name, sign in {"almost_eight": 1, "almost_minus_eight": -1}.items():  # a lone output
+    # Each has a lone output.
+    for name, sign in {"almost_eight": 1, "almost_minus_eight": -1}.items():
         tensor = _written(kernel, [mid + sign * step for step in (7, 8, 7, 9)])
         coarse = Quant(2 / _count(kernel, 4), mid)
         yield from _ask(kernel, name, tensor, (0,), Quant(0.5, mid), coarse)
@@ -130,7 +131,7 @@ def _rounding(kernel: Kernel) -> Iterator[Case]:
 def _zero_points(kernel: Kernel) -> Iterator[Case]:
     (lowest, highest), mid = integer_range(kernel.dtype), data.middle(kernel.dtype)
     pairs = {"none": (0, 0), "equal": (mid - 5, mid - 5), "shifted": (mid + 9, mid - 20)}
-    if kernel.dtype == "int16":  # only ONNX gives it a zero point
+    if kernel.dtype == "int16":  # Only ONNX gives it a zero point.
         pairs = {"none": (0, 0), "shifted": (900, -2001)}
     else:
         pairs |= {"lowest": (lowest, lowest), "highest": (highest, highest)}
@@ -171,7 +172,7 @@ def _saturation(kernel: Kernel) -> Iterator[Case]:
     yield from _ask(kernel, "ends", ends, (1,), Quant(0.25, mid), Quant(0.25, mid))
     source, target = (Quant(scale, mid) for scale in SCALES["almost_same"])
     yield from _ask(kernel, "ends_almost_same", ends, (1,), source, target)
-    if shift:  # the distance from the zero point needs nine bits
+    if shift:  # The distance from the zero point needs nine bits.
         for name, zero_point in {"ends_from_lowest": lowest, "ends_from_highest": highest}.items():
             target = Quant(1 / _count(kernel, 4), zero_point)
             yield from _ask(kernel, name, ends, (1,), Quant(0.25, zero_point), target)

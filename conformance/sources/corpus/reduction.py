@@ -9,7 +9,7 @@ from .kernel import Kernel, Problem
 
 
 def spelled(kernel: Kernel, problem: Problem, axes: Axes, **fixed: bool | None) -> Iterator[Case]:
-    """In a common spelling. It varies from problem to problem, which crosses it with the rest."""
+    """Use a common spelling. It varies from problem to problem, and so meets all the rest."""
     is_arg, rank = kernel.op.node.gives_indices, len(problem.input.shape)
     if is_arg and len(axes) != 1:
         return

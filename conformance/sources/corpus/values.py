@@ -20,15 +20,9 @@ Rows: TypeAlias = list[list[Any]]
 HardRows: TypeAlias = Iterator[tuple[str, Rows]]
 
 INF, NAN = math.inf, math.nan
-OPEN = ("overflow", "subnormal", "signed_zero", "unordered")  # no answer is required
-_FLAT = (
-    "nan",
-    "all_infinite",
-    "precise",
-    "extremes",
-    "signs",
-    "past24bits",
-)  # also the first row alone
+OPEN = ("overflow", "subnormal", "signed_zero", "unordered")  # No answer is required.
+# The common types also get the first row of these alone.
+_FLAT = ("nan", "all_infinite", "precise", "extremes", "signs", "past24bits")
 _RUNS: dict[str, list[tuple[Any, Shape]]] = {
     "float16": [(1, (3000, 2))],
     "float32": [(0.3, (2**20, 1)), (1, (13, 17))],
@@ -43,7 +37,7 @@ def cases(kernel: Kernel) -> Iterator[Case]:
         x = data.array(rows, kernel)
         layouts = kernel.up_to_tier(["rows"], ["columns", "flat"], ["long"])
         if kernel.tier == Tier.COMMON:
-            layouts = ["long", "columns", "flat"][: 3 if name in _FLAT else 2]
+            layouts = ["long", "columns", "flat"] if name in _FLAT else ["long", "columns"]
         for layout in layouts[:2] if name in OPEN else layouts:
             tensor, axis = _laid_out(kernel, x, layout)
             quant = data.unchanged_quant(kernel, kernel.choices(name, layout))
@@ -57,12 +51,12 @@ def cases(kernel: Kernel) -> Iterator[Case]:
 
 
 def _laid_out(kernel: Kernel, x: Array, layout: str) -> tuple[Tensor, int]:
-    """The tensor, and the axis along which the rows of `x` lie in it."""
+    """Return the tensor, and the axis along which the rows of `x` lie in it."""
     if layout == "rows":
         return Tensor.written(x), 1
     if layout == "flat":
         return Tensor.written(x[0]), 0
-    if layout == "columns":  # a vector of sixteen, and a tail
+    if layout == "columns":  # They make a vector of sixteen, and a tail.
         return Tensor.written(np.resize(x, (18, 3)).T.reshape(1, 3, 1, 18)), 1
     n = 19 if is_blunt(kernel) else 259
     marks = {row * n + place * (n // 2): value for (row, place), value in np.ndenumerate(x)}
@@ -75,7 +69,7 @@ def is_blunt(kernel: Kernel) -> bool:
 
 
 def padding(kernel: Kernel, x: Array) -> Array:
-    """A value that changes no row's result, except for a mean's count."""
+    """Return a value that changes no row's result, except for a mean's count."""
     numbers = x[x == x]
     if data.one_decides(kernel):
         return np.atleast_1d(numbers.min() if data.prefers_high(kernel.op) else numbers.max())
@@ -211,7 +205,7 @@ def _ranked_integers(kernel: Kernel) -> HardRows:
     yield "extremes", [[worst] * 3, *_each_place(highest, lowest), [mid, lowest, highest]]
     yield "neighbours", [*_each_place(highest, highest - 1), *_each_place(lowest + 1, lowest)]
     for bits in (8, 24, 32):
-        if highest.bit_length() in range(bits + 1, 2 * bits + 1):  # the low bits rank otherwise
+        if highest.bit_length() in range(bits + 1, 2 * bits + 1):  # The low bits rank otherwise.
             unit = 2**bits
             close = (unit + 1, unit) if data.prefers_high(kernel.op) else (unit + 3, unit + 4)
             rows = [*_each_place(*close), [unit + 5, 2 * unit, 7]]
@@ -219,7 +213,7 @@ def _ranked_integers(kernel: Kernel) -> HardRows:
 
 
 def _runs(kernel: Kernel) -> Iterator[Case]:
-    """One value many times: a count that wraps, or a total that stops growing."""
+    """One value comes many times, so that a count wraps or a total stops growing."""
     runs: list[tuple[Any, Shape]] = []
     if kernel.op.data == "truths":
         runs = [(truth, (n, 1)) for truth in (False, True) for n in (256, 65536)]
@@ -231,7 +225,7 @@ def _runs(kernel: Kernel) -> Iterator[Case]:
 
 
 def _ties(kernel: Kernel) -> Iterator[Case]:
-    """Two equal extremes, in one vector lane or in two, in one block or in two."""
+    """Two equal extremes lie in one vector lane or in two, in one block or in two."""
     high = data.prefers_high(kernel.op)
     winner, others = 9 if high else 1, [5, 3, 7, 4, 6, 2, 8]
     if kernel.dtype == "bool":

@@ -15,12 +15,12 @@ from .. import corpus
 from . import store
 from .entry import FORMAT, GoldenEntry, encode
 
-Lines = dict[str, str]  # by case id
+Lines = dict[str, str]  # They are by case id.
 
 
 class Discrepancy(NamedTuple):
     state: Literal["stale", "missing", "damaged", "extra"]
-    subject: str  # a case id, or a place in a file
+    subject: str  # It is a case id, or a place in a file.
 
 
 def regenerate(directory: Path) -> int:
