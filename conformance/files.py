@@ -13,7 +13,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 
 def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """UTF-8, with or without a byte-order mark. Line ends become \\n."""
+    """Read UTF-8, with or without a byte-order mark. Line ends become \\n."""
     require_file(path, what, limit)
     try:
         return codecs.decode(path.read_bytes(), "utf-8-sig").replace("\r\n", "\n")

@@ -48,7 +48,7 @@ class Environment:
         return self._complete.exists() and self._python.exists()
 
     def python(self) -> str:
-        """Makes the environment first, unless the cache has it. That may then be read-only."""
+        """Make the environment first, unless the cache has it. That may then be read-only."""
         if not self.is_made:
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{self._folder}.lock"):

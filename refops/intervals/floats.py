@@ -34,7 +34,7 @@ class Terms(NamedTuple):
         return np.asarray((self.x != 0).sum(1))
 
     def growth(self, roundings: Array) -> Array:
-        """(1 + u)^roundings - 1."""
+        """Return (1 + u)^roundings - 1."""
         return np.expm1(roundings * math.log1p(self.format.roundoff))
 
 
@@ -71,7 +71,7 @@ def derive(
 
 
 def _end(true: Array, value: Array, distance: Array) -> Array:
-    """The last number of the type within `distance` of `true`, which may be `value` itself."""
+    """Return the type's last number within `distance` of `true`, which may be `value` itself."""
     moves = np.isfinite(value) & (np.abs(distance) > 0)
     if not moves.any():
         return value
@@ -146,7 +146,7 @@ def of_prod(terms: Terms) -> Bound:
 
 
 def of_l2(terms: Terms) -> Bound:
-    """Never a point: scaled norms and chains of hypot round even on exact data."""
+    """It is never a point, as scaled norms and chains of hypot round even on exact data."""
     root = terms.format
     if terms.opset >= 18:  # ONNX's own definition casts the sum to float32, even from float64
         root = max(root, float_format("float32"), key=lambda number: number.roundoff)

@@ -165,7 +165,7 @@ def too_wide(accepted: Accepted, rule: Rule) -> Doubt:
 
 
 def nearest(real: Array, error: Array) -> tuple[Array, Array]:
-    """The least and greatest integer that rounding can give, whichever way a tie goes."""
+    """Return the least and greatest integer that rounding can give, whichever way a tie goes."""
     return np.ceil(real - error - 0.5), np.floor(real + error + 0.5)
 
 

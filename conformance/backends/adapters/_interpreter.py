@@ -118,9 +118,9 @@ def _left_to_host(interpreter: Any) -> list[str]:
 
 
 def _invoke(interpreter: Any, inputs: list[Array]) -> bool:
-    """Fills the outputs first, so that one that is never written cannot pass by luck.
+    """Fill the outputs first, so that one that is never written cannot pass by luck.
 
-    Returns whether it could: an output whose shape comes at run time has no memory yet.
+    Return whether that could be done: an output whose shape comes at run time has no memory yet.
     """
     filled = False
     with suppress(ValueError):

@@ -43,14 +43,14 @@ def padded(array: Array) -> Array:
 
 
 def fill_new_memory() -> None:
-    """Has glibc fill what a runtime allocates for itself with stray bytes too."""
+    """Have glibc fill what a runtime allocates for itself with stray bytes too."""
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_PERTURB, STRAY_BYTE ^ 0xFF)
 
 
 @cache
 def _scratch() -> Path | None:
-    """A folder that a crash does not leave behind, if this Python can start another."""
+    """Give a folder that a crash does not leave behind, if this Python can start another."""
     with suppress(OSError, RuntimeError):  # Under qemu it cannot.
         return scratch_folder()
     return None
@@ -93,7 +93,7 @@ class Printed:
 
 @contextmanager
 def with_printed_reason(chatter: str = "") -> Iterator[None]:
-    """Adds to an error what the runtime printed meanwhile, less what matches `chatter`."""
+    """Add to an error what the runtime printed meanwhile, less what matches `chatter`."""
     printed = Printed()
     try:
         yield

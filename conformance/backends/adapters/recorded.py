@@ -48,7 +48,7 @@ def run(
 
 @cache
 def _folders(outputs: str) -> dict[str, list[Path]]:
-    """Case folders by name: those in `outputs`, and those one level down."""
+    """Return the case folders by name: those in `outputs`, and those one level down."""
 
     def inside(folder: str) -> list[os.DirEntry[str]]:
         readable = os.access(folder, os.R_OK)  # A card's lost+found is not readable.

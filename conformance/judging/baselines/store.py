@@ -113,7 +113,7 @@ def find_for(owner: Owner, path: Path, may_be_new: bool = False) -> Baseline:
 
 
 def path_to_update(backend: Backend, given: Path | None) -> Path:
-    """Never a file inside the installation."""
+    """It is never a file inside the installation."""
     checkout = golden.checkout_directory()
     path = given or backend.baseline or (checkout and _built_in_path(backend, checkout))
     if not path:
@@ -174,7 +174,7 @@ def _read_to_update(path: Path) -> dict[str, Record]:
 
 
 def _located(problem: str, text: str) -> str:
-    """Adds the lines that hold the key or the value that a message quotes."""
+    """Add the lines that hold the key or the value that a message quotes."""
     if quoted := re.match(
         r"(?:Object contains unknown field|Invalid enum value|) ?[`'](.*?)[`']", problem
     ):

@@ -74,7 +74,7 @@ def array(values: Sequence[Any], kernel: Kernel) -> Array:
 
 @cache
 def prefers_high(op: Op) -> bool:
-    """True for max, any and arg_max, whose answer on [0, 1] is 1."""
+    """It is true for max, any and arg_max, whose answer on [0, 1] is 1."""
     return bool(getattr(refops, op.name)(np.array([False, True]), 0))
 
 
@@ -84,7 +84,7 @@ def middle(dtype: str) -> int:
 
 
 def zero_point(dtype: str, choices: Choices) -> int:
-    """Near the middle, of either sign and parity. TFLite's int16 has none."""
+    """Pick one near the middle, of either sign and parity. TFLite's int16 has none."""
     return 0 if dtype == "int16" else middle(dtype) + choices.pick((-17, -6, -1, 0, 3, 12))
 
 
@@ -107,7 +107,7 @@ def _period(shape: Shape) -> int:
 
 
 def _places(shape: Shape, axes: Axes, per_row: int, turn: int) -> list[int]:
-    """Flat indices: in the first and last rows, at the ends and either side of powers of two."""
+    """Return flat indices in the first and last rows, at the ends and around powers of two."""
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     n, count = reduced_count(shape, axes), reduced_count(shape, tuple(kept))
     edges = (2**power - back for power in range((n - 1).bit_length() - 1, 0, -1) for back in (0, 1))
@@ -140,12 +140,12 @@ def recipe_for(kernel: Kernel, n: int, choices: Choices) -> Recipe:
 
 
 def _with_more_bits(value: Any, dtype: str) -> Any:
-    """No longer fits the next narrower type, so that a path through that type shows."""
+    """The result no longer fits the next narrower type, so that a path through that type shows."""
     return value + {"float32": 2**-10, "float64": 2**-30, "int64": 2**33}.get(dtype, 0)
 
 
 def _signed(sizes: Sequence[float], dtype: str) -> list[float]:
-    """Every third one negative, so that a long run does not cancel."""
+    """Make every third one negative, so that a long run does not cancel."""
     return [-size if i % 3 == 1 and is_signed(dtype) else size for i, size in enumerate(sizes)]
 
 
@@ -243,7 +243,7 @@ def _ranked(kernel: Kernel, n: int, choices: Choices) -> Recipe:
 
 
 def _quantized_terms(kernel: Kernel, n: int, choices: Choices) -> Recipe:
-    """Terms that nearly cancel, and scales with which each moves the result by several steps."""
+    """The terms nearly cancel, and the scales let each move the result by several steps."""
     dtype, count = kernel.dtype, n if kernel.op.data == "averaged" else 1
     z_in, z_out = zero_point(dtype, choices), zero_point(dtype, choices)
     if n <= 1100:
@@ -259,7 +259,7 @@ def _quantized_terms(kernel: Kernel, n: int, choices: Choices) -> Recipe:
 
 
 def _quantized_factors(kernel: Kernel, n: int, choices: Choices) -> Recipe:
-    """Whole real numbers, so that no step of the product rounds."""
+    """They stand for whole numbers, so that no step of the product rounds."""
     z_in, z_out = zero_point(kernel.dtype, choices), zero_point(kernel.dtype, choices)
     pool, marks = ((2, -3, 3, -2, 4), ()) if n <= 3 else ((1, -1, 1), (2, -3, 4, 3))
     stored_pool, stored_marks = ([z_in + 2 * real for real in reals] for reals in (pool, marks))

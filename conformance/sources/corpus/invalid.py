@@ -40,7 +40,7 @@ def _input(kernel: Kernel, rule: str, shape: Shape = (1, 2)) -> Problem:
 
 
 def _along(kernel: Kernel, axis: int) -> Arguments:
-    """Arguments that are valid on a tensor of shape 1x2, if the axis is 0."""
+    """These arguments are valid on a tensor of shape 1x2, if the axis is 0."""
     if kernel.op.node is Split:
         return {"axis": axis, "sizes": (1,)}
     return {"axis": axis} if kernel.op.node.gives_indices else {"axes": (axis,)}
@@ -116,7 +116,7 @@ def _squeezes(kernel: Kernel, is_main: bool) -> Iterator[Case]:
 
 
 def _onnx_types(kernel: Kernel) -> Iterator[Case]:
-    """A type in the last version that lacks it, and an attribute before it was introduced."""
+    """Try a type in the last version that lacks it, and an attribute before it came."""
     op, operator, valid = kernel.op, kernel.onnx_operator, _along(kernel, 0)
     # The max of bools is their any.
     shares_operator = op.node is Reduce and data.one_decides(kernel)

@@ -83,7 +83,7 @@ def _close(kernel: Kernel) -> list[float]:
 
 
 def _image(kernel: Kernel) -> Shape:
-    """Past 1,024 elements, unless so many would hide an error of the result."""
+    """It has over 1,024 elements, unless so many would hide an error of the result."""
     is_blunt = values.is_blunt(kernel) or (kernel.op.data, kernel.dtype) == ("averaged", "int32")
     return (3, 7) if is_blunt else (31, 35)
 
@@ -125,7 +125,7 @@ def _ask(
 
 
 def _requantized(kernel: Kernel) -> Iterator[Case]:
-    """Results that round away from zero or saturate, and totals past 16 bits."""
+    """Results round away from zero or saturate, and totals pass 16 bits."""
     (lowest, highest), mid = integer_range(kernel.dtype), data.middle(kernel.dtype)
     rows = [[mid + 2, mid - 1, mid + 2], [mid - 5, mid, mid - 1], [highest] * 3, [lowest] * 3]
     x, zero = data.array(rows, kernel), data.array([mid], kernel)

@@ -16,7 +16,7 @@ _PERIOD = 29
 
 
 def problem(kernel: Kernel, shape: Shape) -> Problem:
-    """Different values, so that one out of place shows."""
+    """The values differ, so that one out of place shows."""
     choices, name = kernel.choices(shape), shape_name(shape)
     pool = distinct_values(kernel.dtype)
     pattern = pool[choices.deal(range(len(pool)), min(math.prod(shape), _PERIOD))]
@@ -24,7 +24,7 @@ def problem(kernel: Kernel, shape: Shape) -> Problem:
 
 
 def fragile(kernel: Kernel) -> Problem:
-    """Shape 1x2x6, of values that do not survive a conversion to another type."""
+    """It has the shape 1x2x6, and values that do not survive a conversion to another type."""
     tensor = Tensor.written(_fragile(kernel), (1, 2, 6))
     return Problem("fragile", tensor, data.unchanged_quant(kernel, kernel.choices("fragile")))
 

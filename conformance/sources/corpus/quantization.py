@@ -151,7 +151,7 @@ def _zero_points(kernel: Kernel) -> Iterator[Case]:
 
 
 def _saturation(kernel: Kernel) -> Iterator[Case]:
-    """Results at each end of the range, one step past it, and far past it."""
+    """Results lie at each end of the range, one step past it, and far past it."""
     (lowest, highest), mid = integer_range(kernel.dtype), data.middle(kernel.dtype)
     half, shift = (highest - lowest + 1) // 2, 0 if kernel.dtype == "int16" else 7
     totals = [half - 2, half - 1, half, half + 1, half + half // 2, 2 * half - 2, 3]
@@ -179,7 +179,7 @@ def _saturation(kernel: Kernel) -> Iterator[Case]:
 
 
 def _accumulators(kernel: Kernel) -> Iterator[Case]:
-    """Long runs of one sign, whose totals pass 2^15, 2^16, 2^20 and 2^24."""
+    """Long runs of one sign take the totals past 2^15, 2^16, 2^20 and 2^24."""
     (lowest, highest), mid = integer_range(kernel.dtype), data.middle(kernel.dtype)
     layouts: list[tuple[Shape, Axes]] = [
         ((2, 49), (1,)), ((2, 300), (1,)), ((600, 2), (0,)), ((1, 24, 24, 17), (1, 2)),
@@ -245,7 +245,7 @@ def _products(kernel: Kernel) -> Iterator[Case]:
 
 
 def _requantized_extremes(kernel: Kernel) -> Iterator[Case]:
-    """Valid in ONNX alone. Optimizers drop the Dequantize and Quantize around a max or min."""
+    """Only ONNX allows these. Optimisers drop the quantizers around a max or min."""
     choices, mid = kernel.choices("requantized"), data.middle(kernel.dtype)
     tensor = _written(kernel, [mid + choices.between(-120, 120) for _ in range(24)], (12, 2))
     for name, target in {

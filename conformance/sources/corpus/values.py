@@ -90,7 +90,7 @@ def hard_rows(kernel: Kernel) -> HardRows:
 
 
 def _precise(kernel: Kernel, count: int) -> list[float]:
-    """Between 1 and 2, with every bit of the significand in use."""
+    """They lie between 1 and 2, with every bit of the significand in use."""
     choices, steps = kernel.choices("precise"), round(0.5 / float_format(kernel.dtype).roundoff)
     return [1 + (choices.between(0, steps - 1) | 1) / steps for _ in range(count)]
 
@@ -156,7 +156,7 @@ def _integers(kernel: Kernel) -> HardRows:
     sign = -1 if lowest else 1
 
     def reaching(total: int) -> Rows:
-        """Rows whose largest intermediate result is odd, and a little under `total`."""
+        """A row's largest intermediate result is odd, and a little under `total`."""
         if kind in ("terms", "averaged"):
             return [[total - 9, 2, 7], [sign * 5, sign * (total - 20), sign * 3]]
         root = math.isqrt(total) - 3 | 1

@@ -24,7 +24,7 @@ class Discrepancy(NamedTuple):
 
 
 def regenerate(directory: Path) -> int:
-    """Returns the number of cases. Files that would not change are left alone."""
+    """Return the number of cases. Files that would not change are left alone."""
     store.require_ours(directory, (store.file_of(each, op) for each in FORMATS for op in OPS))
     generated = _generate()
     for name, lines in generated.items():
