@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -137,13 +136,8 @@ def golden_data_in_common(scratch: Path, python: str) -> Path:
     refops("run", "--json", report, python=python)
     backends = json.loads(report.read_bytes())["backends"]
     ids = {result["case"] for backend in backends for result in backend["results"]}
-    lines = defaultdict(list)
-    for entry in store.load(store.PACKAGED, lambda *_: True):
-        if entry.case.id in ids:
-            lines[store.file_of(entry.format, entry.case.op)].append(entry.line)
-    for name, own in lines.items():
-        store.write_cases(folder / name, own)
-    store.write_manifest(folder, lines)
+    entries = store.load(store.PACKAGED, lambda *_: True)
+    store.write_entries(folder, (entry for entry in entries if entry.case.id in ids))
     return folder
 
 

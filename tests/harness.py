@@ -59,6 +59,13 @@ def refops(*arguments, cwd=None, env=None):
     return Finished(done.returncode, done.stdout, done.stderr)
 
 
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
+    command += ["--strict-markers", "-Werror", "--junitxml", folder / "junit.xml", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return Finished(done.returncode, done.stdout, done.stderr)
+
+
 def write(path, text):
     path.write_text(textwrap.dedent(text))
     return path

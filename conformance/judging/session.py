@@ -67,7 +67,7 @@ class Session:
     def close(self) -> None:
         """End all workers. The session starts new ones if it is used again."""
         if self._jobs.are_idle:
-            self._jobs.each(job.call, (self._number, Job.close, None))
+            self._in_each_job(Job.close, None)
 
     @cached_property
     def description(self) -> Description:
@@ -100,7 +100,7 @@ class Session:
             # Steps of the golden ratio spread any first few over the whole.
             places = dict.fromkeys(int(i * 0.618 % 1 * len(entries)) for i in range(1, _CANARIES))
             canaries = [entries[place] for place in places]
-            self._jobs.each(job.call, (self._number, Job.expect_cases_like, canaries))
+            self._in_each_job(Job.expect_cases_like, canaries)
 
     def judge(
         self,
@@ -133,8 +133,7 @@ class Session:
 
     def sampled_passes(self) -> list[Trial]:
         """Fetch these from the jobs, where they wait because only a failure needs them."""
-        passes = self._jobs.each(job.call, (self._number, Job.sampled_passes, None))
-        return sorted(passes, key=lambda trial: trial.case.id)
+        return sorted(self._in_each_job(Job.sampled_passes, None), key=lambda trial: trial.case.id)
 
     def map(self, function: Callable[[Examiner, T], R], items: Sequence[T]) -> list[R]:
         """Call `function` on each item in some job, which has a worker for further runs."""
@@ -277,6 +276,9 @@ class Session:
 
     def _in_one_job(self, method: Any, task: Any) -> list[Any]:
         return list(self._spread(method, [task]))
+
+    def _in_each_job(self, method: Any, task: Any) -> list[Any]:
+        return self._jobs.each(job.call, (self._number, method, task))
 
 
 def _latest_of_each_kind_first(suspects: Iterable[Judged]) -> list[Judged]:

@@ -7,7 +7,7 @@ from ..diagnosis.fingerprint import LARGEST_INPUT
 from ..model.outcome import Deviation, Origin
 from ..model.report import BackendReport, Fingerprint, Report, Result
 from ..text import printable
-from .summary import arithmetics, cases, nodes_checked
+from .summary import arithmetics, cases, judged_as, nodes_checked
 
 Facts: TypeAlias = list[tuple[str, str]]  # Each is a term and its text.
 
@@ -43,9 +43,7 @@ def limits(backend: BackendReport) -> Facts:
         later = f"the built-in baseline is of {backend.older_than}"
         facts.append(("older release", f"{later}, so new failures may be mended there"))
     if backend.precision:
-        facts.append(
-            ("precision", f"real numbers are judged as if computed in {backend.precision}")
-        )
+        facts.append(("precision", judged_as(backend.precision)))
     if backend.nodes:
         facts.append(("model", nodes_checked(backend.nodes)))
     facts += [("left out", f"{cases(n)}, {why}") for why, n in backend.left_out.items()]

@@ -110,6 +110,10 @@ def _aside(counts: dict[str, int]) -> str:
     return text and f" ({text})"
 
 
+def judged_as(precision: str) -> str:
+    return f"real numbers are judged as if computed in {precision}"
+
+
 def arithmetics(fingerprint: Fingerprint) -> str:
     return ", ".join(fingerprint.matches) or "no known arithmetic"
 

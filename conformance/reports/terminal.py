@@ -8,7 +8,7 @@ from ..model.report import BackendReport, Fingerprint, Report, Result
 from .changes import Upgrade, between_releases
 from .facts import outcome
 from .screen import Screen
-from .summary import Group, by_cause, cases, counted, totals
+from .summary import Group, by_cause, cases, counted, judged_as, totals
 from .terminal_matrix import show_matrix
 
 _CHANGES = {
@@ -47,9 +47,7 @@ def show_conditions(out: Screen, backend: BackendReport) -> None:
     if backend.device:
         out.say(f"Device: {backend.device}", lead="  ")
     if backend.precision:
-        out.say(
-            f"Precision: real numbers are judged as if computed in {backend.precision}", lead="  "
-        )
+        out.say(f"Precision: {judged_as(backend.precision)}", lead="  ")
     for why, number in backend.left_out.items():
         out.say(f"Left out: {cases(number)}, {why}", lead="  ")
     for notice in backend.notices:

@@ -207,8 +207,7 @@ class Estimate:
     def sum(self, axes: Axes) -> Self:
         """Reductions keep their axes, with length 1."""
         total = self.moved(lambda array: array.sum(axes, keepdims=True))
-        roundings = self.roundings + self._count(axes)
-        return replace(total, roundings=roundings, grid=None, saturates=False)
+        return replace(total, roundings=self.roundings + self._count(axes), grid=None)
 
     def mean(self, axes: Axes) -> Self:
         total, count = self.sum(axes), self._count(axes)

@@ -1,5 +1,3 @@
-from collections import defaultdict
-
 import pytest
 from harness import refops
 
@@ -44,12 +42,8 @@ def sample():
 
 @pytest.fixture(scope="session")
 def golden(sample, tmp_path_factory):
-    folder, files = tmp_path_factory.mktemp("golden"), defaultdict(list)
-    for entry in sample.values():
-        files[store.file_of(entry.format, entry.case.op)].append(entry.line)
-    for name, lines in files.items():
-        store.write_cases(folder / name, lines)
-    store.write_manifest(folder, files)
+    folder = tmp_path_factory.mktemp("golden")
+    store.write_entries(folder, sample.values())
     return folder
 
 

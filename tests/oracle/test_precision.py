@@ -1,15 +1,13 @@
 """A declared precision excuses the rounding of a narrow type, and nothing else."""
 
 import json
-import subprocess
-import sys
 from collections import Counter
 from random import Random
 
 import numpy as np
 import pytest
 from harness import refops as command
-from harness import write
+from harness import run_pytest, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from library.orders import random_tree
@@ -251,7 +249,6 @@ def test_the_markers_key_declares_it(project):
         def test_drops(refops_case):
             refops_case.check()
     """
-    arguments = [sys.executable, "-m", "pytest", "-q", write(project / "test_own.py", code)]
-    done = subprocess.run(arguments, capture_output=True, text=True, cwd=project, check=False)
-    assert "1 failed, 1 passed, 2 skipped" in done.stdout
-    assert "FAILED test_own.py::test_drops" in done.stdout
+    done = run_pytest(project, write(project / "test_own.py", code))
+    assert "1 failed, 1 passed, 2 skipped" in done.out
+    assert "FAILED test_own.py::test_drops" in done.out

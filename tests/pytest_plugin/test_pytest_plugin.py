@@ -1,12 +1,10 @@
 """Runs pytest on small projects, as their authors would."""
 
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import pytest
 from export.support import copy_of_examples, example, posix_only, shell
-from harness import ROOT, Finished, refops, results, seeded, write
+from harness import ROOT, refops, results, run_pytest, seeded, write
 
 FEW = ["--op", "max", "--dtype", "int32", "--max-elements", "24", "--max-nodes", 1]
 KEYWORDS = "op=['max'], dtype='int32', max_elements=24, max_nodes=1"
@@ -26,13 +24,6 @@ def marked(path, arguments, body="refops_case.check()"):
     path.parent.mkdir(exist_ok=True)
     text = f"@pytest.mark.refops({arguments})\ndef test_it(refops_case):\n    {body}\n"
     return write(path, f"import pathlib, pytest\n{text}")
-
-
-def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
-    command += ["--strict-markers", "-Werror", "--junitxml", folder / "junit.xml", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    return Finished(done.returncode, done.stdout, done.stderr)
 
 
 def outcomes(folder):

@@ -1,12 +1,10 @@
 import hashlib
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import refops, results, seeded, write
+from harness import refops, results, run_pytest, seeded, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -384,10 +382,9 @@ def test_the_marker_takes_suites_beside_the_test(tmp_path):
         def test_wrong(refops_case):
             refops_case.check()
     """
-    command = [sys.executable, "-m", "pytest", "-q", write(tmp_path / "test_own.py", code)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path.parent, check=False)
-    assert "1 failed, 1 passed" in done.stdout
-    assert f"--suite {tmp_path / 'a.toml'}" in done.stdout
+    done = run_pytest(tmp_path.parent, write(tmp_path / "test_own.py", code))
+    assert "1 failed, 1 passed" in done.out
+    assert f"--suite {tmp_path / 'a.toml'}" in done.out
 
 
 def test_a_models_graphs_are_saved_and_fail_where_the_model_does(tmp_path):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
+from ._arrays import numpy_lacks
 from ._limits import unsupported_if
 from ._native import fill_new_memory
 
@@ -35,7 +36,7 @@ def run(
     model: bytes, inputs: list[Array], node: dict[str, Any], signature: dict[str, Any]
 ) -> list[Array]:
     for array in inputs:
-        if array.dtype.isbuiltin == 2:
+        if numpy_lacks(array.dtype):
             raise NotImplementedError(f"the Python binding takes no {array.dtype} arrays")
     if node["format"] == "onnx":
         return _run(cv2.dnn.readNetFromONNX, model, inputs, signature)

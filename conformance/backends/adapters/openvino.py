@@ -9,7 +9,7 @@ import numpy as np
 import openvino
 
 from . import _trivial
-from ._arrays import STRAY_BYTE
+from ._arrays import STRAY_BYTE, numpy_lacks
 from ._limits import unsupported_if
 from ._native import as_file
 
@@ -83,7 +83,7 @@ def _require_precision(data: Array, op: str) -> None:
 def _to_tensor(array: Array, element_type: Any) -> Any:
     if array.dtype == object:
         return ov.Tensor(array.astype(str))
-    if array.dtype.isbuiltin != 2:
+    if not numpy_lacks(array.dtype):
         return ov.Tensor(array)
     if element_type.bitwidth % 8:
         raise NotImplementedError(f"the Python binding takes no {array.dtype} arrays")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import tract
 
+from ._arrays import numpy_lacks
 from ._limits import unsupported_if
 from ._native import as_file
 
@@ -34,7 +35,7 @@ _GIVES_ANY_TYPE = _Tensor.from_numpy(np.zeros(1, np.int32)).to_numpy().dtype == 
 
 def run(model: bytes, inputs: list[Array]) -> list[Array]:
     for array in inputs:
-        if array.dtype.kind not in "biuf" or array.dtype.isbuiltin == 2:
+        if array.dtype.kind not in "biuf" or numpy_lacks(array.dtype):
             raise NotImplementedError(f"the Python binding takes no {array.dtype} arrays")
         if not (array.ndim or _TAKES_SCALARS):
             raise NotImplementedError("this release's Python binding takes no scalars")

@@ -1,6 +1,7 @@
 """The golden files: a header line, then one case a line. docs/corpus.md gives the format."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -124,6 +125,16 @@ def header_of(lines: list[str], format: int = FORMAT) -> Header:
 
 def header_line(lines: list[str], format: int = FORMAT) -> str:
     return msgspec.json.encode(header_of(lines, format)).decode()
+
+
+def write_entries(directory: Path, entries: Iterable[GoldenEntry]) -> None:
+    """Write golden data that holds only these entries, which have the current format."""
+    lines = defaultdict(list)
+    for entry in entries:
+        lines[file_of(entry.format, entry.case.op)].append(entry.line)
+    for name, own in lines.items():
+        write_cases(directory / name, own)
+    write_manifest(directory, lines)
 
 
 def write_cases(path: Path, lines: list[str]) -> None:

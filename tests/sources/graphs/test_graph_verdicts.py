@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 import pytest
 from backends.runtimes.live import without_baseline
-from harness import refops, results, seeded, write
+from harness import refops, results, run_pytest, seeded, write
 
 PATTERN = "/float32/transpose_reduce_transpose.op_max.axes0.keep0.shared0/onnx13"
 BACKEND = """
@@ -104,10 +104,9 @@ def test_pytest_fails_a_graph_with_its_verdict(tmp_path):
     def test_it(refops_case):
         refops_case.check()
     """
-    command = [sys.executable, "-m", "pytest", "-q", write(tmp_path / "test_it.py", code)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert "1 failed" in done.stdout
-    assert "each node is right alone" in done.stdout
+    done = run_pytest(tmp_path, write(tmp_path / "test_it.py", code))
+    assert "1 failed" in done.out
+    assert "each node is right alone" in done.out
 
 
 def test_an_export_has_graphs_only_when_they_are_asked_for(tmp_path):
